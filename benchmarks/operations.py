@@ -1,7 +1,9 @@
 """Each operation through the Python API. An operation meets its target by its ratio, or by running at the
-speed of a plain copy. Both libraries quote with their own default: torchhd always shifts."""
+speed of a plain copy. Both libraries quote with their own default: torchhd always shifts. Where our superposition
+ends in a threshold, theirs is followed by `normalize`."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 
 import torch
 import torchhd
@@ -11,18 +13,54 @@ from benchmarks.harness import Case
 from vsa_bench.host.assembly import fitted
 from vsa_bench.host.registry import registry
 
-PEER_NAMES = {"bsc": "BSC", "map": "MAP", "hrr": "HRR", "tpr": None}
+MODELS = {
+    "bsc": "BSC",
+    "map": "MAP",
+    "map-b": "MAP",
+    "hrr": "HRR",
+    "fhrr": "FHRR",
+    "vtb": "VTB",
+    "mcr": "MCR",
+    "cgr": "CGR",
+    "bsdc-seg:superposition=block-mode": "BSBC",
+}
 # Vectors and dim. The first two are the sizes that the target names.
 SIZES = [(1, 10_000), (1000, 10_000), (100_000, 100), (30, 100_000)]
 
 
+def random_in_torchhd(model: str, count: int, dim: int) -> torchhd.VSATensor:
+    if model == "BSBC":  # it counts blocks, where we count bits
+        return torchhd.random(count, math.isqrt(dim), model, block_size=math.isqrt(dim), dtype=torch.int16)
+    settings = {"block_size": 16, "dtype": torch.int16} if model in ("MCR", "CGR") else {}
+    return torchhd.random(count, dim, model, **settings)
+
+
+def _in_torchhd(model: str, count: int, dim: int, linear: bool) -> dict[str, Callable[[], object]]:
+    x, y = random_in_torchhd(model, count, dim), random_in_torchhd(model, count, dim)
+    settled = torchhd.normalize if model in ("MAP", "FHRR") and not linear else lambda total: total
+    return {
+        "draw": lambda: random_in_torchhd(model, count, dim),
+        "bind": lambda: torchhd.bind(x, y),
+        "unbind": lambda: torchhd.bind(y, torchhd.inverse(x)),
+        "add": lambda: settled(torchhd.bundle(x, y)),
+        "superpose": lambda: settled(torchhd.multiset(x)),
+        "quote": lambda: torchhd.permute(x),
+        "similarity": lambda: torchhd.cosine_similarity(x[0], y),
+    }
+
+
+def _held_bytes(vectors: object) -> int:
+    if not isinstance(vectors, vsa.Vector):
+        return 0
+    return sum(rows.values.nbytes for rows in (vectors.rows, vectors.totals) if rows is not None)
+
+
 def _operations(name: str, count: int, dim: int) -> Iterator[Case]:
-    s, kind = vsa.scheme(name, dim), PEER_NAMES[name]
+    s, model = fitted(name, dim), MODELS.get(name)
     a, b, c = s.roles(count), s.symbols(count), s.symbols(count)
     bound = a * b
-    x, y = (torchhd.random(count, dim, kind) if kind else None for _ in range(2))
     ours = {
-        "draw": (lambda: s.reseeded(0).symbols(count), []),
+        "draw": (lambda: s.symbols(count), []),
         "bind": (lambda: s.bind(a, b), [a, b]),
         "unbind": (lambda: s.unbind(a, bound), [a, bound]),
         "add": (lambda: b + c, [b, c]),
@@ -30,43 +68,24 @@ def _operations(name: str, count: int, dim: int) -> Iterator[Case]:
         "quote": (lambda: s.quote(b), [b]),
         "similarity": (lambda first=c[0]: s.similarity(first, b), [b]),
     }
-    theirs = {
-        "draw": lambda: torchhd.random(count, dim, kind),
-        "bind": lambda: torchhd.bind(x, y),
-        "unbind": lambda: torchhd.bind(torchhd.inverse(x), y),
-        "add": lambda: torchhd.bundle(x, y),
-        "superpose": lambda: torchhd.multiset(x),
-        "quote": lambda: torchhd.permute(x),
-        "similarity": lambda: torchhd.cosine_similarity(x[0], y),
-    }
+    theirs = _in_torchhd(model, count, s.dim, s.superposition.linear) if model else {}
     for operation, (call, inputs) in ours.items():
-        result = call()
-        moved = sum(v.rows.values.nbytes for v in [*inputs, *([result] if isinstance(result, vsa.Vector) else [])])
+        try:
+            moved = sum(map(_held_bytes, [*inputs, call()]))
+        except vsa.VsaError:  # the scheme lacks the operation
+            continue
         yield Case(
-            f"{name} {operation}, {count:,} at dim {dim:,}",
+            f"{name} {operation}, {count:,} at dim {s.dim:,}",
             call,
-            kind and "torchhd",
-            theirs[operation] if kind else None,
+            model and "torchhd",
+            theirs.get(operation),
             2 if (count, dim) in SIZES[:2] else None,
             bytes_moved=moved if count > 1 else None,
         )
 
 
-def _round_trip(name: str) -> Case:
-    s = fitted(name, 10_000)
-    roles, words = s.roles(1000), s.symbols(1000)
-    work = f"{name} bind, superpose and quote, 1,000 at dim {s.dim:,}"
-    return Case(work, lambda: s.quote(s.superpose(s.bind(roles, words))))
-
-
 def cases() -> Iterator[Case]:
-    yield from _against_torchhd()
-    yield from (_round_trip(name) for name in registry().names("scheme"))
-
-
-def _against_torchhd() -> Iterator[Case]:
     with torch.inference_mode():
         for count, dim in SIZES:
-            for name in PEER_NAMES:
-                if PEER_NAMES[name] or (count, dim) in SIZES[:2]:
-                    yield from _operations(name, count, dim)
+            for name in dict.fromkeys([*MODELS, *registry().names("scheme")]):
+                yield from _operations(name, count, dim)

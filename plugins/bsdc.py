@@ -10,8 +10,9 @@ from typing import NoReturn
 import numpy as np
 
 from vsa_bench import kernels
-from vsa_bench.plugin import Binding, Quotation, Recipe, Rows, Superposition, Unsupported, hookimpl, option
+from vsa_bench.plugin import Binding, Recipe, Rows, Superposition, Unsupported, hookimpl, option
 
+from .quotations import Permutation
 from .sparse import BlockSpace, Ones, SparseSpace
 
 
@@ -26,10 +27,7 @@ class Offset(Binding):
     space: SparseSpace
 
     def _rolled(self, role: Rows, rows: Rows, direction: int) -> Rows:
-        places = direction * kernels.sparse.place_sums(self.space.bits(role))
-        if isinstance(rows, Ones):
-            return rows.like(kernels.bits.rotate(rows.values, rows.dim, places))
-        return rows.like(kernels.dense.rotate(rows.values, places))
+        return rows.rolled(direction * kernels.sparse.place_sums(self.space.bits(role)))
 
     def bind_rows(self, role: Rows, filler: Rows) -> Rows:
         return self._rolled(role, filler, 1)
@@ -56,7 +54,7 @@ class BlockOffset(Binding):
         size = self.space.block_size
         if isinstance(rows, Ones):
             return rows.like(kernels.sparse.convolve(role.values, rows.values, size, back))
-        return rows.like(kernels.cyclic.roll(kernels.cyclic.winners(role.array(), size, self.key), rows.values, back))
+        return rows.like(kernels.cyclic.roll(kernels.votes.winners(role.array(), size, self.key), rows.values, back))
 
     def bind_rows(self, role: Rows, filler: Rows) -> Rows:
         if isinstance(filler, Ones) and not isinstance(role, Ones):
@@ -119,18 +117,17 @@ class BlockMode(Superposition):
     space: BlockSpace
 
     def settle_rows(self, total: Rows) -> Rows:
-        return self.space.with_ones_at(kernels.cyclic.winners(total.values, self.space.block_size, self.key))
+        return self.space.with_ones_at(kernels.votes.winners(total.values, self.space.block_size, self.key))
 
 
-class BlockShift(Quotation):
+class BlockShift(Permutation):
     """Each block moves to the next. The last comes first, rolled by one, so nothing repeats before ``dim`` steps."""
 
     spaces = ("sparse block",)
     space: BlockSpace
 
-    def quote_rows(self, rows: Rows, times: np.ndarray) -> Rows:
-        order = np.arange(self.space.dim).reshape(-1, self.space.block_size).T.ravel()
-        return rows.rearranged(lambda values: kernels.dense.cycle(values, order, times))
+    def order(self, size: int) -> np.ndarray:
+        return np.arange(size).reshape(-1, self.space.block_size).T.ravel()
 
 
 @hookimpl

@@ -32,6 +32,14 @@ class BimodalSpace(Space):
         return Dense(kernels.bits.unpack(kernels.bits.threshold(points, self.key), self.dim))
 
 
+def _quotient(trace: np.ndarray, role: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        quotient = np.divide(trace, role, out=out)
+    if not role.all():
+        np.copyto(quotient, 0, where=role == 0)
+    return quotient
+
+
 class Quotient(Binding):
     """The elementwise product, undone by division. Where the role is zero, so is the result."""
 
@@ -43,16 +51,14 @@ class Quotient(Binding):
         # Dividing by components near zero would amplify crosstalk without bound.
         return 0.0 if self.space.unit_components or isinstance(self.space, BimodalSpace) else None
 
-    def bind(self, role: np.ndarray, filler: np.ndarray) -> np.ndarray:
-        return role * filler
+    def bind_rows(self, role: Rows, filler: Rows) -> Rows:
+        return self.space.wrap(kernels.batches.elementwise(np.multiply, role.array(), filler.array()))
 
-    def unbind(self, role: np.ndarray, trace: np.ndarray) -> np.ndarray:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            quotient = trace / role
-        return quotient if role.all() else np.where(role == 0, 0, quotient)
+    def unbind_rows(self, role: Rows, trace: Rows) -> Rows:
+        return self.space.wrap(kernels.batches.elementwise(_quotient, trace.array(), role.array()))
 
     def inverse(self, role: np.ndarray) -> np.ndarray:
-        return self.unbind(role, np.ones_like(role))
+        return _quotient(np.ones_like(role), role)
 
 
 @hookimpl

@@ -4,61 +4,32 @@ Vectors stay in the frequency domain between operations. The basis there is orth
 cosines need no transform, and white noise can be drawn in it directly.
 """
 
-import math
 from collections.abc import Callable
 
 import numpy as np
-import scipy  # its submodules load at first use
 
 from vsa_bench import kernels
-from vsa_bench.plugin import Binding, Dense, Recipe, Rows, Space, Stream, hookimpl, option
-
-
-def _pack(spectrum: np.ndarray, dim: int) -> np.ndarray:
-    half = (dim - 1) // 2
-    out = np.empty((len(spectrum), dim), np.float32)
-    np.multiply(spectrum.real[:, 1 : half + 1], math.sqrt(2), out=out[:, :half])
-    np.multiply(spectrum.imag[:, 1 : half + 1], math.sqrt(2), out=out[:, half : 2 * half])
-    out[:, 2 * half] = spectrum.real[:, 0]
-    out[:, 2 * half + 1 :] = spectrum.real[:, half + 1 :]
-    return out
-
-
-def _unpack(values: np.ndarray) -> np.ndarray:
-    count, dim = values.shape
-    half = (dim - 1) // 2
-    spectrum = np.zeros((count, dim // 2 + 1), np.complex64)
-    np.multiply(values[:, :half], math.sqrt(0.5), out=spectrum.real[:, 1 : half + 1])
-    np.multiply(values[:, half : 2 * half], math.sqrt(0.5), out=spectrum.imag[:, 1 : half + 1])
-    spectrum.real[:, 0] = values[:, 2 * half]
-    spectrum.real[:, half + 1 :] = values[:, 2 * half + 1 :]
-    return spectrum
-
-
-def fft_workers(values: np.ndarray) -> int:
-    return len(kernels.threads.ranges(len(values), values.size * 2.0))
+from vsa_bench.plugin import Binding, Dense, Quotation, Recipe, Rows, Space, Stream, hookimpl, option
 
 
 class Spectra(Rows):
-    """Coordinates in the real Fourier basis, as `kernels.dense.multiply_spectra` lays them out."""
+    """Coordinates in the real Fourier basis, as `kernels.spectra` lays them out."""
 
     __slots__ = ()
 
     @classmethod
     def of(cls, rows: Rows) -> "Spectra":
-        if isinstance(rows, Spectra):
-            return rows
-        array = rows.array()
-        return cls(_pack(scipy.fft.rfft(array, norm="ortho", workers=fft_workers(array)), array.shape[1]))
+        return rows if isinstance(rows, Spectra) else cls(kernels.spectra.transform(rows.array()))
 
     def array(self) -> np.ndarray:
-        dim = self.values.shape[1]
-        return scipy.fft.irfft(
-            _unpack(self.values), dim, norm="ortho", overwrite_x=True, workers=fft_workers(self.values)
-        )
+        return kernels.spectra.restore(self.values)
 
     def rearranged(self, move: Callable[[np.ndarray], np.ndarray]) -> Rows:
         return Dense(move(self.array()))
+
+
+def _held(space: Space, spectra: Spectra) -> Rows:
+    return spectra if Spectra in space.forms else space.wrap(spectra.array())
 
 
 def unitary(count: int, dim: int, rng: Stream) -> Spectra:
@@ -67,7 +38,7 @@ def unitary(count: int, dim: int, rng: Stream) -> Spectra:
     for real_only in (spectrum[:, :1], spectrum[:, (dim + 1) // 2 :]):
         real_only[...] = np.copysign(1, real_only.real)
     spectrum *= np.float32(dim**-0.5)
-    return Spectra(_pack(spectrum, dim))
+    return Spectra(kernels.spectra.from_complex(spectrum, dim))
 
 
 class GaussianSpace(Space):
@@ -121,16 +92,13 @@ class Convolution(Binding):
     def self_noise(self) -> float | None:  # type: ignore[override]
         return 0.0 if self.roles == "unitary" else 1.0 if self.unbinding == "involution" else None
 
-    def _held(self, spectra: Spectra) -> Rows:
-        return spectra if Spectra in self.space.forms else self.space.wrap(spectra.array())
-
     def _convolved(self, left: Rows, right: Rows, correlate: bool) -> Rows:
-        values = kernels.dense.multiply_spectra(Spectra.of(left).values, Spectra.of(right).values, correlate)
-        return self._held(Spectra(values))
+        values = kernels.spectra.multiply(Spectra.of(left).values, Spectra.of(right).values, correlate)
+        return _held(self.space, Spectra(values))
 
     def draw_roles(self, count: int, rng: Stream) -> Rows | np.ndarray:
         if self.roles == "unitary":
-            return self._held(unitary(count, self.space.dim, rng))
+            return _held(self.space, unitary(count, self.space.dim, rng))
         return self.space.draw(count, rng)
 
     def bind_rows(self, role: Rows, filler: Rows) -> Rows:
@@ -146,11 +114,21 @@ class Convolution(Binding):
         if self.unbinding == "involution":
             conjugate, half = values.copy(), (dim - 1) // 2
             conjugate[:, half : 2 * half] *= -1
-            return self._held(Spectra(conjugate))
-        spectrum = _unpack(values)
+            return _held(self.space, Spectra(conjugate))
+        spectrum = kernels.spectra.to_complex(values)
         # A frequency that the role lacks was erased by binding, and stays erased.
         present = np.abs(spectrum) > 1e-7 * np.abs(spectrum).max(axis=1, keepdims=True)
-        return self._held(Spectra(_pack(np.divide(1 / dim, spectrum, out=np.zeros_like(spectrum), where=present), dim)))
+        inverse = np.divide(1 / dim, spectrum, out=np.zeros_like(spectrum), where=present)
+        return _held(self.space, Spectra(kernels.spectra.from_complex(inverse, dim)))
+
+
+class SpectrumShift(Quotation):
+    """Each frequency moves to the next. It keeps order under convolution, and needs no Fourier transform."""
+
+    spaces = ("real",)
+
+    def quote_rows(self, rows: Rows, times: np.ndarray) -> Rows:
+        return _held(self.space, Spectra(kernels.dense.rotate(Spectra.of(rows).values, times)))
 
 
 @hookimpl
@@ -161,6 +139,11 @@ def vsa_spaces() -> dict[str, type]:
 @hookimpl
 def vsa_bindings() -> dict[str, type]:
     return {"convolution": Convolution}
+
+
+@hookimpl
+def vsa_quotations() -> dict[str, type]:
+    return {"spectrum-shift": SpectrumShift}
 
 
 @hookimpl

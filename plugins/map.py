@@ -2,7 +2,12 @@
 
 import numpy as np
 
+from vsa_bench import kernels
 from vsa_bench.plugin import Binding, Recipe, Rows, SignSpace, hookimpl
+
+
+def _conjugate_times(left: np.ndarray, right: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    return np.multiply(left.conj(), right, out=out)
 
 
 class Product(Binding):
@@ -26,13 +31,15 @@ class Product(Binding):
     def bind_rows(self, role: Rows, filler: Rows) -> Rows:
         if isinstance(self.space, SignSpace):
             return self.space.multiply(role, filler)
-        return self.space.wrap(role.array() * filler.array())
+        return self.space.wrap(kernels.batches.elementwise(np.multiply, role.array(), filler.array()))
 
     def inverse_rows(self, role: Rows) -> Rows:
         return role.like(np.conj(role.values)) if self.space.kind == "complex" else role
 
     def unbind_rows(self, role: Rows, trace: Rows) -> Rows:
-        return Product.bind_rows(self, self.inverse_rows(role), trace)
+        if self.space.kind != "complex":
+            return Product.bind_rows(self, role, trace)
+        return self.space.wrap(kernels.batches.elementwise(_conjugate_times, role.array(), trace.array()))
 
 
 @hookimpl

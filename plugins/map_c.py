@@ -5,9 +5,11 @@ distributive. Unbinding multiplies again, which gives ``r * r * f``: only like t
 """
 
 import math
+from functools import partial
 
 import numpy as np
 
+from vsa_bench import kernels
 from vsa_bench.plugin import Dense, Recipe, Rows, Space, Stream, Superposition, hookimpl
 
 from .noise import QuantizeAnyShape
@@ -36,8 +38,11 @@ class Clipped(Superposition):
 
     spaces = ("real",)
 
-    def settle(self, total: np.ndarray) -> np.ndarray:
-        return np.clip(total, -1, 1)
+    def settle_rows(self, total: Rows) -> Rows:
+        sums = total.array()
+        return self.space.wrap(
+            kernels.batches.in_blocks(partial(np.clip, a_min=-1, a_max=1), np.empty_like(sums), sums)
+        )
 
     def member_similarity(self, items: int) -> float | None:
         if not isinstance(self.space, UniformSpace):

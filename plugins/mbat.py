@@ -16,11 +16,10 @@ import scipy  # its submodules load at first use
 from vsa_bench import kernels
 from vsa_bench.plugin import Binding, Recipe, Rows, Unsupported, hookimpl
 
-from .hrr import fft_workers
-
 
 def _cosine_transform(array: np.ndarray, back: bool) -> np.ndarray:
-    return (scipy.fft.idct if back else scipy.fft.dct)(array, norm="ortho", workers=fft_workers(array))
+    workers = len(kernels.threads.ranges(len(array), array.size * 2.0))
+    return (scipy.fft.idct if back else scipy.fft.dct)(array, norm="ortho", workers=workers)
 
 
 class RoleMatrix(Binding):

@@ -53,7 +53,7 @@ class MeanDirection(Superposition):
     space: ResidueSpace
 
     def settle_rows(self, total: Rows) -> Rows:
-        return self.space.hold(kernels.cyclic.mean_directions(total.values, self.space.modulus, self.key))
+        return self.space.settled(kernels.votes.mean_directions, total, self.key)
 
 
 class Mode(Superposition):
@@ -63,7 +63,7 @@ class Mode(Superposition):
     space: ResidueSpace
 
     def settle_rows(self, total: Rows) -> Rows:
-        return self.space.hold(kernels.cyclic.winners(total.values, self.space.modulus, self.key))
+        return self.space.settled(kernels.votes.winners, total, self.key)
 
 
 @hookimpl

@@ -70,7 +70,7 @@ class Tallies(_Modular):
 
     def array(self) -> np.ndarray:
         signs = _signs(self.modulus)
-        return kernels.cyclic.winners(_each_component(self.values, signs @ signs.T), self.modulus, 0)
+        return kernels.votes.winners(_each_component(self.values, signs @ signs.T), self.modulus, 0)
 
     def rearranged(self, move: Callable[[np.ndarray], np.ndarray]) -> Rows:
         count, dim = len(self), self.values.shape[1] // self.modulus
@@ -171,12 +171,18 @@ class ResidueSpace(Space):
     def hold(self, array: np.ndarray) -> Rows:
         return Residues((array % self.modulus).astype(np.uint8), self.modulus)
 
+    def settled(self, vote: Callable[[np.ndarray, int, int], np.ndarray], total: Rows, key: int) -> Rows:
+        """The residues that one of `kernels.votes` picks."""
+        if isinstance(total, Residues):
+            return total
+        return Residues(vote(total.values, self.modulus, key).astype(np.uint8), self.modulus)
+
     def validate(self, array: np.ndarray) -> None:
         if not np.isin(array, np.arange(self.modulus)).all():
             raise VsaError(f"a vector of this scheme holds only whole numbers from 0 to {self.modulus - 1}")
 
     def tallies(self, rows: Rows) -> Rows:
-        return rows if isinstance(rows, Tallies) else self.add_up(rows, np.arange(1, len(rows) + 1), None)
+        return rows if isinstance(rows, Tallies) else self._tallied(rows, np.arange(1, len(rows) + 1), None)
 
     def join(self, parts: list[Rows]) -> Rows:
         if any(isinstance(part, Tallies) for part in parts):
@@ -193,9 +199,8 @@ class ResidueSpace(Space):
         return Tallies(_each_component(points, _unsigns(self.modulus)), self.modulus)
 
     def symbols_near(self, points: np.ndarray, like: Rows) -> Rows:
-        return self.hold(
-            kernels.cyclic.winners(_each_component(points, _signs(self.modulus).T), self.modulus, self.key)
-        )
+        fits = Tallies(_each_component(points, _signs(self.modulus).T), self.modulus)
+        return self.settled(kernels.votes.winners, fits, self.key)
 
     def comparable(self, left: Rows, right: Rows) -> tuple[np.ndarray, np.ndarray, int]:
         if isinstance(left, Tallies) or isinstance(right, Tallies):
@@ -205,15 +210,20 @@ class ResidueSpace(Space):
         return left_bits, right_bits, self.dim * self.modulus // 2
 
     def add(self, left: Rows, right: Rows) -> Rows:
-        return super().add(self.tallies(left), self.tallies(right))
+        if isinstance(left, Tallies) or isinstance(right, Tallies):
+            return super().add(self.tallies(left), self.tallies(right))
+        in_turn = np.hstack(np.broadcast_arrays(left.values, right.values)).reshape(-1, self.dim)
+        return self.add_up(left.like(in_turn), np.arange(2, len(in_turn) + 1, 2), None)
 
     def add_up(self, rows: Rows, ends: np.ndarray, weights: np.ndarray | None) -> Rows:
         if isinstance(rows, Tallies):
             return super().add_up(rows, ends, weights)
+        return rows if len(rows) == len(ends) and weights is None else self._tallied(rows, ends, weights)
+
+    def _tallied(self, rows: Rows, ends: np.ndarray, weights: np.ndarray | None) -> Rows:
         check_memory(4 * len(ends) * self.dim * self.modulus, "the sums")
-        out = np.empty((len(ends), self.dim, self.modulus), np.float32)
-        kernels.cyclic.tally(rows.values, np.ones(len(rows)) if weights is None else weights, ends, out)
-        return Tallies(out.reshape(len(ends), self.dim * self.modulus), self.modulus)
+        weights = np.ones(len(rows)) if weights is None else weights
+        return Tallies(kernels.votes.tally(rows.values, self.modulus, weights, ends), self.modulus)
 
     def normalize(self, rows: Rows) -> Rows:
         if isinstance(rows, Residues):

@@ -32,6 +32,12 @@ class Ones(Packed):
     def rearranged(self, move: Callable[[np.ndarray], np.ndarray]) -> Rows:
         return self.like(kernels.bits.pack(move(self._bytes())))
 
+    def rolled(self, places: np.ndarray) -> Rows:
+        return self.like(kernels.bits.rotate(self.values, self.dim, places))
+
+    def cycled(self, cycle_of: Callable[[int], Any], steps: np.ndarray) -> Rows:
+        return self.like(kernels.sparse.cycle(self.values, cycle_of(self.dim), steps))
+
     @classmethod
     def from_stored(cls, arrays: Mapping[str, np.ndarray], template: Rows) -> Rows:
         return template.like(Bits.from_stored(arrays, template).values)
@@ -209,7 +215,7 @@ class BlockSpace(_SparseBits):
         return Ones(kernels.bits.pack(flags.reshape(len(places), self.dim)), self.dim)
 
     def symbols_near(self, points: np.ndarray, like: Rows) -> Rows:
-        return self.with_ones_at(kernels.cyclic.winners(points, self.block_size, self.key))
+        return self.with_ones_at(kernels.votes.winners(points, self.block_size, self.key))
 
     def stored_bits(self, rows: Rows) -> float:
         first = rows.take(slice(8)).array().reshape(-1, self.block_size)

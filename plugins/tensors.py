@@ -188,6 +188,6 @@ class TensorSpace(Space):
 
     def add(self, left: Any, right: Any) -> Rows:
         if left.layout == right.layout:
-            return left.like(left.values + right.values)
-        count = len(right) if len(left) == 1 else len(left)
+            return super().add(left, right)
+        count = kernels.batches.paired_length(left, right)
         return self.gathered(count, [*left.blocks().items(), *right.blocks().items()])

@@ -11,14 +11,10 @@ from vsa_bench.plugin import Binding, Recipe, Rows, Stream, check_memory, hookim
 from .tensors import WAY_OUT, Blocks, TensorSpace
 
 
-def _count(left: Rows, right: Rows) -> int:
-    return len(right) if len(left) == 1 else len(left)
-
-
 def _contract(left: np.ndarray, right: np.ndarray, inner: int) -> np.ndarray:
     """Sum the last ``inner`` components of each left row against the first of its right row."""
     rows, columns = left.shape[1] // inner, right.shape[1] // inner
-    count = len(right) if len(left) == 1 else len(left)
+    count = kernels.batches.paired_length(left, right)
     check_memory(4 * count * rows * columns, "this tensor product", WAY_OUT)
     if inner == 1:
         return kernels.dense.outer(np.ascontiguousarray(left), np.ascontiguousarray(right))
@@ -81,7 +77,7 @@ class Outer(Binding):
                 if spent[::-1].lower() == right_key[:met]:  # a dual annihilates the other space
                     product = _contract(self._reverse_last(spent, left), right, self.space.size(spent))
                     terms.append((kept + right_key[met:], product))
-        return self.space.gathered(_count(role, filler), terms)
+        return self.space.gathered(kernels.batches.paired_length(role, filler), terms)
 
     def bind_and_add(self, role: Any, filler: Any) -> Blocks | None:
         if role.layout.keys() != {"r"} or len(filler.layout) != 1:
@@ -101,7 +97,7 @@ class Outer(Binding):
             for key, block in trace.blocks().items()
             if key.startswith(cue_key)
         ]
-        return self.space.gathered(_count(role, trace), terms)
+        return self.space.gathered(kernels.batches.paired_length(role, trace), terms)
 
     def unbind_filler_rows(self, filler: Any, trace: Any) -> Blocks:
         terms = [
@@ -110,7 +106,7 @@ class Outer(Binding):
             for key, block in trace.blocks().items()
             if key.endswith(cue_key)
         ]
-        return self.space.gathered(_count(filler, trace), terms)
+        return self.space.gathered(kernels.batches.paired_length(filler, trace), terms)
 
     def bytes_at_depth(self, depth: int) -> float:
         return 4 * self.space.role_dim**depth * self.space.filler_dim

@@ -81,7 +81,13 @@ def test_rotation_and_permutation(rng, rows, dim):
     assert np.array_equal(kernels.dense.rotate(array.astype(np.float32), places), rolled)
     values = rng.normal(size=(rows, dim)).astype(np.float32)
     expected = np.stack([np.roll(row[order], n) for row, n in zip(values, places, strict=True)])
-    assert np.array_equal(kernels.dense.cycle(values, order, places)[:, order], expected)
+    cycle = kernels.cycles.Cycle(order)
+    assert np.array_equal(cycle.move(values, places)[:, order], expected)
+    for step in (1, -1, places[0], 1):
+        assert np.array_equal(cycle.move(values, np.array([step]))[:, order], np.roll(values[:, order], step, axis=1))
+    for ones in (values > 0, values > 1.5, values < np.inf):
+        moved = kernels.sparse.cycle(kernels.bits.pack(ones), cycle, places)
+        assert np.array_equal(moved, kernels.bits.pack(cycle.move(ones, places)))
 
 
 @given(rngs, counts, counts, dims)

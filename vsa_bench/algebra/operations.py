@@ -9,6 +9,7 @@ from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
+from vsa_bench import kernels
 from vsa_bench.algebra.part import Part
 from vsa_bench.algebra.rows import Rows
 from vsa_bench.algebra.space import Space
@@ -34,7 +35,7 @@ class Operation(Part):
 
     def _plainly(self, name: str, *batches: Rows, **arguments: Any) -> Rows:
         """Call a plain method on read-only arrays of one length."""
-        count = len(batches[-1]) if len(batches[0]) == 1 else len(batches[0])
+        count = kernels.batches.paired_length(batches[0], batches[-1])
         arrays = [rows.array() for rows in batches]
         views = [np.broadcast_to(array, (count, array.shape[1])) for array in arrays]
         result = getattr(self, name)(*views, *arguments.values())

@@ -1,15 +1,19 @@
 """The forms in which a batch of vectors is held. Every form can give its array form, one vector a row."""
 
 from collections.abc import Callable, Mapping
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from vsa_bench import kernels
 from vsa_bench.errors import VsaError, check_memory
 
+if TYPE_CHECKING:
+    from vsa_bench.kernels.cycles import Cycle
+
 Index = slice | np.ndarray
 Move = Callable[[np.ndarray], np.ndarray]
+CycleOf = Callable[[int], "Cycle"]
 
 
 class Rows:
@@ -40,6 +44,14 @@ class Rows:
     def rearranged(self, move: Move) -> "Rows":
         """The rows after ``move``, which reorders the components of a 2-D array of any type."""
         return self.like(move(self.values))
+
+    def rolled(self, places: np.ndarray) -> "Rows":
+        """``np.roll`` by one number of places, or by one for each row."""
+        return self.rearranged(lambda values: kernels.dense.rotate(values, places))
+
+    def cycled(self, cycle_of: CycleOf, steps: np.ndarray) -> "Rows":
+        """The rows after steps along a cycle, which ``cycle_of`` gives for any number of components."""
+        return self.rearranged(lambda values: cycle_of(values.shape[1]).move(values, steps))
 
     @classmethod
     def join(cls, parts: list[Self]) -> Self:
@@ -94,6 +106,9 @@ class Bits(Packed):
 
     def rearranged(self, move: Move) -> Rows:
         return self.like(kernels.bits.pack(move(kernels.bits.unpack(self.values, self.dim, np.int8)) < 0))
+
+    def rolled(self, places: np.ndarray) -> Rows:
+        return self.like(kernels.bits.rotate(self.values, self.dim, places))
 
     @classmethod
     def from_stored(cls, arrays: Mapping[str, np.ndarray], template: Rows) -> Rows:

@@ -236,7 +236,10 @@ class Scheme:
         return self._quoted(vectors, times, -1)
 
     def _quoted(self, vectors: Vectors, times: Any, direction: int) -> Vector:
-        vectors, counts = self.own(vectors), np.asarray(times)
+        vectors = self.own(vectors)
+        if type(times) is int and times == 1:  # the checks below would take as long as the quotation
+            return Vector(self, self.quotation.quote_rows(vectors.rows, np.array([direction])), vectors.single)
+        counts = np.asarray(times)
         if counts.dtype.kind not in "iu" or counts.ndim > 1:
             raise VsaError(f"times must be a whole number, or one for each vector, not {times!r}")
         _check_lengths(len(vectors.rows), counts.size)

@@ -73,7 +73,6 @@ class SignSpace(Space):
             return _combine(np.multiply, left, right, max(_bound(left), 1) * max(_bound(right), 1))
         if isinstance(right, Bits):
             return Bits(left.values ^ right.values, self.dim)
-        check_memory(len(left.values) * right.values.strides[0], "the products")
         return right.like(kernels.bits.multiply(left.values, right.values))
 
     def add_up(self, rows: Rows, ends: np.ndarray, weights: np.ndarray | None) -> Rows:

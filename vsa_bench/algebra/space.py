@@ -70,7 +70,8 @@ class Space(Part):
             raise VsaError(f"expected rows of {self.dim} components, not an array of shape {array.shape}")
         if array.dtype.kind == "c" and not issubclass(self.dtype, np.complexfloating):
             raise VsaError(f"a {self.kind} space cannot hold complex numbers")
-        return self.hold(np.require(array, self.dtype, ["C", "W"]))
+        ready = array.dtype == self.dtype and array.flags.carray
+        return self.hold(array if ready else np.array(array, self.dtype, order="C"))
 
     def hold(self, array: np.ndarray) -> Rows:
         """The best form for an array of the right shape and type."""
@@ -115,7 +116,7 @@ class Space(Part):
     def add(self, left: Rows, right: Rows) -> Rows:
         """Row by row; a batch of one row is repeated."""
         if type(left) is type(right):
-            return left.like(left.values + right.values)
+            return left.like(kernels.batches.elementwise(np.add, left.values, right.values))
         return Dense(left.array() + right.array())
 
     def add_up(self, rows: Rows, ends: np.ndarray, weights: np.ndarray | None) -> Rows:

@@ -1,6 +1,6 @@
 """Signs packed in 64-bit words: component i is bit ``i % 64`` of word ``i // 64``, set for -1.
 
-Bits past ``dim`` are always clear. Where two batches meet, one of a single row is repeated.
+Bits past ``dim`` are always clear.
 """
 
 from collections.abc import Callable
@@ -10,6 +10,7 @@ import numpy as np
 from numba import types
 from numba.extending import overload
 
+from vsa_bench.kernels.batches import paired_result, paired_row
 from vsa_bench.kernels.draws import word
 from vsa_bench.kernels.jit import inline, kernel
 from vsa_bench.kernels.simd import reinterpret, splat, store, where
@@ -70,15 +71,15 @@ def unpack(words: np.ndarray, dim: int, dtype: Any = np.float32) -> np.ndarray:
 def _multiply(words: np.ndarray, values: np.ndarray, out: np.ndarray, start: int, stop: int) -> None:
     signs = np.empty(64 * words.shape[1], np.int8)
     for row in range(start, stop):
-        spread(words[min(row, len(words) - 1)], signs, 0, np.int8(-1), np.int8(1))
-        source, target = values[min(row, len(values) - 1)], out[row]
+        spread(paired_row(words, row), signs, 0, np.int8(-1), np.int8(1))
+        source, target = paired_row(values, row), out[row]
         for i in range(len(target)):
             target[i] = -source[i] if signs[i] < 0 else source[i]
 
 
 def multiply(words: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The product of packed signs and unpacked numbers, in the numbers' type."""
-    out = np.empty((len(values) if len(words) == 1 else len(words), values.shape[1]), values.dtype)
+    out = paired_result(words, values, values.shape[1], values.dtype)
     over_rows(_multiply, len(out), out.nbytes * 0.05, words, values, out)
     return out
 
@@ -87,7 +88,7 @@ def multiply(words: np.ndarray, values: np.ndarray) -> np.ndarray:
 def _add(words: np.ndarray, values: np.ndarray, out: np.ndarray, start: int, stop: int) -> None:
     signs, others = np.empty(64 * words.shape[1], np.int8), np.empty(64 * words.shape[1], np.int8)
     for row in range(start, stop):
-        spread(words[min(row, len(words) - 1)], signs, 0, np.int8(-1), np.int8(1))
+        spread(paired_row(words, row), signs, 0, np.int8(-1), np.int8(1))
         source, target = unpacked_row(values, min(row, len(values) - 1), others, out.shape[1]), out[row]
         for i in range(len(target)):
             target[i] = source[i] + signs[i]
@@ -95,7 +96,7 @@ def _add(words: np.ndarray, values: np.ndarray, out: np.ndarray, start: int, sto
 
 def add(words: np.ndarray, values: np.ndarray, dim: int, dtype: Any) -> np.ndarray:
     """The sum of packed signs and other rows, packed or not, in a type that must hold it."""
-    out = np.empty((len(values) if len(words) == 1 else len(words), dim), dtype)
+    out = paired_result(words, values, dim, dtype)
     over_rows(_add, len(out), out.nbytes * 0.05, words, values, out)
     return out
 
@@ -184,8 +185,8 @@ def _shift_down(source: Any, target: Any, places: Any) -> None:
 def _rotate(words: np.ndarray, dim: int, places: np.ndarray, out: np.ndarray, start: int, stop: int) -> None:
     used = ~u64(0) >> u64(-dim % 64)
     for row in range(start, stop):
-        source, target = words[min(row, len(words) - 1)], out[row]
-        up = places[min(row, len(places) - 1)] % dim
+        source, target = paired_row(words, row), out[row]
+        up = paired_row(places, row) % dim
         for i in range(len(target)):
             target[i] = 0
         _shift_up(source, target, up)
@@ -195,6 +196,6 @@ def _rotate(words: np.ndarray, dim: int, places: np.ndarray, out: np.ndarray, st
 
 def rotate(words: np.ndarray, dim: int, places: np.ndarray) -> np.ndarray:
     """``np.roll`` of each row by its own number of places."""
-    out = np.empty((len(words) if len(places) == 1 else len(places), words.shape[1]), u64)
+    out = paired_result(places, words, words.shape[1], u64)
     over_rows(_rotate, len(out), out.size * 0.5, words, dim, places, out)
     return out

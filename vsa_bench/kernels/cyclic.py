@@ -1,12 +1,13 @@
 """Codes whose components lie on a circle: phasors, residues, and blocks with a weight for each residue.
 
-Where two batches meet, one of a single row is repeated. Ties go by a hash of the key and the whole row.
+Ties go by a hash of the key and the whole row.
 """
 
 import numpy as np
 
+from vsa_bench.kernels.batches import paired_result, paired_row
 from vsa_bench.kernels.bits import digest
-from vsa_bench.kernels.draws import on_circle, unit, word
+from vsa_bench.kernels.draws import on_circle, word
 from vsa_bench.kernels.jit import kernel
 from vsa_bench.kernels.simd import at_least, load, splat
 from vsa_bench.kernels.threads import over_rows
@@ -41,7 +42,7 @@ def to_circle(values: np.ndarray, key: int) -> np.ndarray:
 def _add(left: np.ndarray, right: np.ndarray, modulus: int, back: bool, out: np.ndarray, start: int, stop: int) -> None:
     wrap = u8(modulus & 255)
     for row in range(start, stop):
-        a, b, target = left[min(row, len(left) - 1)], right[min(row, len(right) - 1)], out[row]
+        a, b, target = paired_row(left, row), paired_row(right, row), out[row]
         for i in range(len(target)):  # as a subtraction, which stays within a byte
             down = a[i] if back else u8(wrap - a[i])
             target[i] = u8(b[i] - down) if b[i] >= down else u8(b[i] - down + wrap)
@@ -49,7 +50,7 @@ def _add(left: np.ndarray, right: np.ndarray, modulus: int, back: bool, out: np.
 
 def add(left: np.ndarray, right: np.ndarray, modulus: int, back: bool) -> np.ndarray:
     """``right + left``, or with ``back`` ``right - left``, for uint8 residues of a modulus up to 256."""
-    out = np.empty((len(right) if len(left) == 1 else len(left), left.shape[1]), u8)
+    out = paired_result(left, right, left.shape[1], u8)
     over_rows(_add, len(out), out.size * 0.06, left, right, modulus, back, out)
     return out
 
@@ -84,74 +85,10 @@ def half_circles(residues: np.ndarray, modulus: int) -> np.ndarray:
 
 
 @kernel
-def tally(residues: np.ndarray, weights: np.ndarray, ends: np.ndarray, out: np.ndarray) -> None:
-    """Set ``out[g, i, r]`` to the weight of the rows in ``ends[g - 1]:ends[g]`` whose component i is r."""
-    dim, modulus = out.shape[1:]
-    total = np.empty((64, modulus))  # few enough components at a time to stay in the first-level cache
-    start = 0
-    for group in range(len(ends)):
-        for first in range(0, dim, 64):
-            width = min(64, dim - first)
-            for i in range(width):
-                for residue in range(modulus):
-                    total[i, residue] = 0
-            for row in range(start, ends[group]):
-                source, weight = residues[row, first:], weights[row]
-                for i in range(width):
-                    total[i, source[i]] += weight
-            for i in range(width):
-                for residue in range(modulus):
-                    out[group, first + i, residue] = total[i, residue]
-        start = ends[group]
-
-
-@kernel
-def winners(blocks: np.ndarray, size: int, key: int) -> np.ndarray:
-    """The place of the largest number in each block of each row."""
-    out, tied = np.empty((len(blocks), blocks.shape[1] // size), np.int32), np.empty(size + 1, np.int32)
-    for row in range(len(blocks)):
-        coins = digest(blocks[row], key)
-        for i in range(out.shape[1]):
-            block = blocks[row, i * size :]
-            best, count, tied[0] = block[0], 0, 0
-            for place in range(size):
-                best = max(best, block[place])
-            for place in range(size):
-                tied[count] = place
-                count += block[place] == best
-            out[row, i] = tied[np.int64(unit(word(coins, i)) * count)] if count else 0
-    return out
-
-
-@kernel
-def mean_directions(blocks: np.ndarray, size: int, key: int) -> np.ndarray:
-    """The residue nearest to the weighted sum of each block's phasors."""
-    out = np.empty((len(blocks), blocks.shape[1] // size), np.int32)
-    cosines, sines = np.empty(size), np.empty(size)
-    for place in range(size):
-        cosines[place], sines[place] = np.cos(2 * np.pi * place / size), np.sin(2 * np.pi * place / size)
-    for row in range(len(blocks)):
-        coins = digest(blocks[row], key)
-        for i in range(out.shape[1]):
-            block, x, y, weight = blocks[row, i * size :], 0.0, 0.0, 0.0
-            for place in range(size):
-                x += block[place] * cosines[place]
-                y += block[place] * sines[place]
-                weight += abs(block[place])
-            coin = unit(word(coins, i))
-            if abs(x) + abs(y) <= 1e-9 * weight:
-                out[row, i] = np.int32(coin * size)
-            else:  # the nudge decides a direction midway between two residues
-                turned = np.arctan2(y, x) * size / (2 * np.pi) + size + (0.5 + 1e-9 if coin < 0.5 else 0.5 - 1e-9)
-                out[row, i] = np.int32(turned) % size
-    return out
-
-
-@kernel
 def _roll(places: np.ndarray, blocks: np.ndarray, back: bool, out: np.ndarray, start: int, stop: int) -> None:
     size = blocks.shape[1] // places.shape[1]
     for row in range(start, stop):
-        steps, source, target = places[min(row, len(places) - 1)], blocks[min(row, len(blocks) - 1)], out[row]
+        steps, source, target = paired_row(places, row), paired_row(blocks, row), out[row]
         for i in range(len(steps)):
             first, up = i * size, size - np.int64(steps[i]) if back else np.int64(steps[i])
             for j in range(size):
@@ -160,6 +97,6 @@ def _roll(places: np.ndarray, blocks: np.ndarray, back: bool, out: np.ndarray, s
 
 def roll(places: np.ndarray, blocks: np.ndarray, back: bool) -> np.ndarray:
     """``np.roll`` of each block by its own number of places, less than its size, or ``back`` by them."""
-    out = np.empty((len(blocks) if len(places) == 1 else len(places), blocks.shape[1]), blocks.dtype)
+    out = paired_result(places, blocks, blocks.shape[1], blocks.dtype)
     over_rows(_roll, len(out), out.size * 0.6, places.astype(np.int32, copy=False), blocks, back, out)
     return out

@@ -1,9 +1,10 @@
-"""Loops over unpacked rows. Where two batches meet, one of a single row is repeated."""
+"""Loops over unpacked rows."""
 
 from typing import Any
 
 import numpy as np
 
+from vsa_bench.kernels.batches import paired_result, paired_row
 from vsa_bench.kernels.bits import unpacked_row
 from vsa_bench.kernels.jit import inline, kernel
 from vsa_bench.kernels.threads import over_rows
@@ -105,8 +106,8 @@ def sum_runs(rows: np.ndarray, ends: np.ndarray, out: np.ndarray) -> None:
 def _rotate(rows: np.ndarray, places: np.ndarray, out: np.ndarray, start: int, stop: int) -> None:
     dim = rows.shape[1]
     for row in range(start, stop):
-        source, target = rows[min(row, len(rows) - 1)], out[row]
-        up = places[min(row, len(places) - 1)] % dim
+        source, target = paired_row(rows, row), out[row]
+        up = paired_row(places, row) % dim
         moved, wrapped = target[up:], source[dim - up :]
         for i in range(len(moved)):
             moved[i] = source[i]
@@ -116,67 +117,15 @@ def _rotate(rows: np.ndarray, places: np.ndarray, out: np.ndarray, start: int, s
 
 def rotate(rows: np.ndarray, places: np.ndarray) -> np.ndarray:
     """``np.roll`` of each row by its own number of places."""
-    out = np.empty((len(rows) if len(places) == 1 else len(places), rows.shape[1]), rows.dtype)
+    out = paired_result(places, rows, rows.shape[1], rows.dtype)
     over_rows(_rotate, len(out), out.nbytes * 0.05, rows, places, out)
-    return out
-
-
-@kernel
-def _cycle(rows: np.ndarray, order: np.ndarray, steps: np.ndarray, out: np.ndarray, start: int, stop: int) -> None:
-    dim = len(order)
-    twice, origin = np.empty(2 * dim, np.uint32), np.empty(dim, np.uint32)
-    for i in range(dim):
-        twice[i] = twice[dim + i] = order[i]
-    prepared = -1
-    for row in range(start, stop):
-        source, target = rows[min(row, len(rows) - 1)], out[row]
-        step = steps[min(row, len(steps) - 1)] % dim
-        if step != prepared:
-            ahead, prepared = twice[step:], step
-            for i in range(dim):
-                origin[ahead[i]] = twice[i]
-        for i in range(dim):
-            target[i] = source[origin[i]]
-
-
-def cycle(rows: np.ndarray, order: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """Move component ``order[i]`` of each row to ``order[i + steps]``, wrapping round."""
-    out = np.empty((len(rows) if len(steps) == 1 else len(steps), rows.shape[1]), rows.dtype)
-    over_rows(_cycle, len(out), out.size * 0.6, rows, order, steps, out)
-    return out
-
-
-@kernel
-def _multiply_spectra(left: np.ndarray, right: np.ndarray, turn: float, out: np.ndarray, start: int, stop: int) -> None:
-    dim = out.shape[1]
-    half = (dim - 1) // 2
-    gain, turned = f32(np.sqrt(dim / 2)), f32(turn * np.sqrt(dim / 2))
-    for row in range(start, stop):
-        a, b, real = left[min(row, len(left) - 1)], right[min(row, len(right) - 1)], out[row]
-        a_imaginary, b_imaginary, imaginary = a[half:], b[half:], real[half:]
-        for i in range(half):
-            real[i] = a[i] * gain * b[i] - a_imaginary[i] * turned * b_imaginary[i]
-        for i in range(half):
-            imaginary[i] = a[i] * gain * b_imaginary[i] + a_imaginary[i] * turned * b[i]
-        for i in range(2 * half, dim):
-            real[i] = a[i] * b[i] * f32(np.sqrt(dim))
-
-
-def multiply_spectra(left: np.ndarray, right: np.ndarray, conjugate_left: bool = False) -> np.ndarray:
-    """Circular convolution (or correlation) of rows held in the orthonormal real Fourier basis.
-
-    A row is the real parts of frequencies 1 to ``(dim - 1) // 2``, their imaginary parts, the constant
-    term and, at an even ``dim``, the alternating term.
-    """
-    out = np.empty((len(right) if len(left) == 1 else len(left), left.shape[1]), f32)
-    over_rows(_multiply_spectra, len(out), out.size * 0.25, left, right, -1.0 if conjugate_left else 1.0, out)
     return out
 
 
 @kernel
 def _outer(left: np.ndarray, right: np.ndarray, out: np.ndarray, start: int, stop: int) -> None:
     for row in range(start, stop):
-        a, b = left[min(row, len(left) - 1)], right[min(row, len(right) - 1)]
+        a, b = paired_row(left, row), paired_row(right, row)
         for i in range(len(a)):
             factor = a[i]
             for j in range(len(b)):
@@ -185,6 +134,6 @@ def _outer(left: np.ndarray, right: np.ndarray, out: np.ndarray, start: int, sto
 
 def outer(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """The outer product of each pair of rows, flattened."""
-    out = np.empty((len(right) if len(left) == 1 else len(left), left.shape[1], right.shape[1]), f32)
-    over_rows(_outer, len(out), out.size * 0.2, left, right, out)
-    return out.reshape(len(out), left.shape[1] * right.shape[1])
+    out = paired_result(left, right, left.shape[1] * right.shape[1], f32)
+    over_rows(_outer, len(out), out.size * 0.2, left, right, out.reshape(len(out), left.shape[1], right.shape[1]))
+    return out

@@ -14,7 +14,7 @@ from numba.core import event
 
 # numba notices an edit to a kernel's own file, but not to a callee's. Kernels therefore call across files
 # only into these modules, whose text names the cache folder.
-SHARED_MODULES = ("jit", "simd", "draws", "bits", "dense")
+SHARED_MODULES = ("jit", "simd", "batches", "draws", "bits", "dense")
 
 # Sums may be reordered and fused, but NaN and infinity must survive to be reported.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}

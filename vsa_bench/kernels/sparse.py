@@ -1,13 +1,12 @@
-"""Sparse codes as packed bits, laid out as in `bits` but with a set bit for a 1.
-
-Where two batches meet, one of a single row is repeated.
-"""
+"""Sparse codes as packed bits, laid out as in `bits` but with a set bit for a 1."""
 
 from typing import Any
 
 import numpy as np
 
+from vsa_bench.kernels.batches import paired_result, paired_row
 from vsa_bench.kernels.bits import digest
+from vsa_bench.kernels.cycles import Cycle
 from vsa_bench.kernels.draws import unit, word
 from vsa_bench.kernels.jit import inline, kernel
 from vsa_bench.kernels.simd import popcount
@@ -32,15 +31,19 @@ def _set(row: Any, place: Any) -> None:
 
 @inline
 def _list_ones(row: Any, places: Any) -> Any:
-    """Write where the ones are, in order, and return how many."""
-    count = 0
+    """Write where the ones are, in order, and return how many. ``places`` needs 64 entries for each word."""
+    count = u64(0)
     for i in range(len(row)):
-        rest = row[i]
-        while rest:
-            places[count] = 64 * i + np.int64(popcount(~rest & (rest - u64(1))))
-            rest &= rest - u64(1)
-            count += 1
-    return count
+        rest, at = row[i], count
+        count += popcount(rest)
+        while True:
+            for _ in range(2):  # writing past a word's last one costs less than a mispredicted branch
+                places[at] = 64 * i + np.int64(popcount(~rest & (rest - u64(1))))
+                rest &= rest - u64(1)
+                at += u64(1)
+            if not rest:
+                break
+    return np.int64(count)
 
 
 @kernel
@@ -126,6 +129,26 @@ def correlate(scores: np.ndarray, left_ones: np.ndarray, right_ones: np.ndarray,
             scores[i, j] = (shared * dim - ones * right_ones[j]) * scale * scales[j]
 
 
+@kernel
+def _cycle(
+    words: np.ndarray, order: np.ndarray, places: np.ndarray, steps: np.ndarray, out: np.ndarray, start: int, stop: int
+) -> None:
+    ones, dim = np.empty(64 * words.shape[1], np.int64), len(order)
+    for row in range(start, stop):
+        target, step = out[row], paired_row(steps, row) % dim
+        target[:] = 0
+        for i in range(_list_ones(paired_row(words, row), ones)):
+            place = np.int64(places[ones[i]]) + step
+            _set(target, order[place if place < dim else place - dim])
+
+
+def cycle(words: np.ndarray, by: Cycle, steps: np.ndarray) -> np.ndarray:
+    """`Cycle.move`, in time that grows with the ones alone."""
+    out = paired_result(words, steps, words.shape[1], u64)
+    over_rows(_cycle, len(out), out.size * 3.0, words, by.order, by.places, steps, out)
+    return out
+
+
 @inline
 def _copy_run(source: Any, start: Any, target: Any, to: Any, length: Any) -> None:
     """OR a run of bits into another place, in pieces that cross no word on either side."""
@@ -142,8 +165,9 @@ def _convolve(
 ) -> None:
     places = np.empty(64 * left.shape[1], np.int64)
     for row in range(start, stop):
-        source, target, first = right[min(row, len(right) - 1)], out[row], 0
-        for i in range(_list_ones(left[min(row, len(left) - 1)], places)):
+        source, target, first = paired_row(right, row), out[row], 0
+        target[:] = 0
+        for i in range(_list_ones(paired_row(left, row), places)):
             while places[i] >= first + size:
                 first += size
             up = first + size - places[i] if back else places[i] - first
@@ -153,14 +177,14 @@ def _convolve(
 
 def convolve(left: np.ndarray, right: np.ndarray, size: int, back: bool) -> np.ndarray:
     """In each block, the OR of ``right`` rolled (or rolled ``back``) by the place of every one of ``left``."""
-    out = np.zeros((len(right) if len(left) == 1 else len(left), left.shape[1]), u64)
+    out = paired_result(left, right, left.shape[1], u64)
     over_rows(_convolve, len(out), out.size * 8.0, left, right, size, back, out)
     return out
 
 
 @kernel
 def _thin(words: np.ndarray, dim: int, shifts: np.ndarray, keep: int, out: np.ndarray, start: int, stop: int) -> None:
-    places = np.empty(dim, np.int64)
+    places = np.empty(64 * words.shape[1], np.int64)
     for row in range(start, stop):
         source, target = words[row], out[row]
         waiting = _list_ones(source, places)
