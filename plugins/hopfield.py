@@ -19,7 +19,13 @@ class Hopfield(BinaryAttractor):
     def memory(self, patterns: np.ndarray) -> Update:
         count, width = patterns.shape
         if 2 * count < width:  # W is never formed where going through the patterns is less work
-            return lambda states: signs(states @ patterns.T @ patterns - count * states, states)
+            packed = kernels.bits.pack(patterns < 0)
+
+            def update(states: np.ndarray) -> np.ndarray:
+                overlaps = np.rint(kernels.cosine.matrix(kernels.bits.pack(states < 0), packed, width) * width)
+                return signs(overlaps @ patterns - count * states, states)
+
+            return update
         weights = patterns.T @ patterns
         np.fill_diagonal(weights, 0)
         return lambda states: signs(states @ weights, states)

@@ -6,11 +6,12 @@ import numpy as np
 import scipy  # its submodules load at first use
 
 from vsa_bench import kernels
-from vsa_bench.plugin import VsaError, check_memory, hookimpl, option
+from vsa_bench.plugin import Integers, VsaError, check_memory, hookimpl, option
 
 from .attractors import BinaryAttractor, Update, signs
 
 _BLOCK_SCORES = 1 << 22
+_BLOCK_BYTES = 1 << 20
 
 
 class SparseDistributedMemory(BinaryAttractor):
@@ -33,7 +34,8 @@ class SparseDistributedMemory(BinaryAttractor):
         count, width = patterns.shape
         size = self.locations or max(2000, 20 * count, 2 * (self.active or 0))
         active = self.active or min(max(1, size // 10), 300)
-        check_memory(4 * size * width + 32 * count * active, "the hard locations", "lower locations or dim")
+        counter_bytes = np.dtype(Integers.dtype_for(count)).itemsize * size * width
+        check_memory(counter_bytes + 32 * count * active, "the hard locations", "lower locations or dim")
         addresses, block = self.rng("addresses").bits(size, width), max(1, _BLOCK_SCORES // size)
 
         def nearest(bits: np.ndarray) -> np.ndarray:
@@ -46,9 +48,22 @@ class SparseDistributedMemory(BinaryAttractor):
             entries = np.ones(index.size, np.float32), index.ravel(), np.arange(len(bits) + 1) * active
             return scipy.sparse.csr_array(entries, shape=(len(bits), size))
 
-        counters = kernels.counted.product(reached(patterns).T.tocsr(), patterns)
-        counters -= counters.mean(axis=0)  # or every read drifts to the sum of all the patterns
-        return lambda states: signs(kernels.counted.product(reached(states), counters), states)
+        counters = _counters(reached(patterns).T.tocsr(), patterns)
+        # Without centring, every read would drift to the sum of all the patterns.
+        centre = (active * counters.mean(axis=0, dtype=np.float64)).astype(np.float32)
+        return lambda states: signs(kernels.counted.product(reached(states), counters) - centre, states)
+
+
+def _counters(writers: Any, patterns: np.ndarray) -> np.ndarray:
+    """For each row of a sparse matrix of ones, the sum of the patterns that it lists."""
+    edges, bits = writers.indptr.astype(np.int64), kernels.bits.pack(patterns < 0)
+    most = int(np.diff(edges).max())
+    counters: np.ndarray = np.zeros((len(edges) - 1, patterns.shape[1]), Integers.dtype_for(most))
+    block = max(1, _BLOCK_BYTES // (most * bits.strides[0]))
+    for start in range(0, len(counters), block):
+        part = edges[start : start + block + 1]
+        kernels.bits.add_up(bits[writers.indices[part[0] : part[-1]]], part[1:] - part[0], counters[start:])
+    return counters
 
 
 @hookimpl

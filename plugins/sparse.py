@@ -140,12 +140,12 @@ class _SparseBits(Space):
         )
         return scores
 
-    def nearest(self, queries: Rows, codebook: Rows) -> tuple[np.ndarray, np.ndarray]:
+    def nearest(self, queries: Rows, codebook: Rows) -> tuple[np.ndarray, np.ndarray] | None:
         if not (isinstance(queries, Ones) and isinstance(codebook, Ones)):
-            return super().nearest(queries, codebook)
+            return None
         ones, weights = kernels.sparse.count(queries.values), kernels.sparse.count(codebook.values)
         if np.count_nonzero(weights - weights[0]):
-            return super().nearest(queries, codebook)
+            return None
         # Among rows of one weight, the best correlated is the one at the least Hamming distance.
         index, score = kernels.cosine.nearest(queries.values, codebook.values, self.dim)
         kernels.sparse.correlate(score.reshape(-1, 1), ones, weights[:1], self.dim)

@@ -134,6 +134,43 @@ def test_real_search_agrees_with_float64(rng, queries, size, dim, shape):
     assert np.allclose(kernels.cosine.matrix(left, right, dim), exact, atol=2e-6, rtol=0)
 
 
+@given(rngs, st.integers(1, 32), dims | st.just(2100), st.sampled_from([-25, 0, 25]))
+def test_many_queries_among_few_symbols(rng, size, dim, exponent):
+    left, right = rng.normal(size=(131, dim)).astype(np.float32), rng.normal(size=(size, dim)) * 10.0**exponent
+    left[5] = 0
+    exact = cosines(left, right)
+    index, score = kernels.cosine.nearest(left, right.astype(np.float32), dim)
+    assert index[5] == -1 and (np.delete(index, 5) >= 0).all()
+    assert np.allclose([score, exact[np.arange(131), index]], exact.max(axis=1), atol=2e-6, rtol=0)
+    sums, book = signs(rng, 131, dim) * rng.integers(1, 9, (131, dim), np.int8), signs(rng, size, dim)
+    assert np.array_equal(kernels.cosine.nearest(sums, packed(book), dim)[0], (sums.astype(int) @ book.T).argmax(1))
+    right[-1, -1] = np.inf
+    assert np.isnan(kernels.cosine.nearest(left, right.astype(np.float32), dim)[1]).all()
+
+
+@pytest.mark.parametrize("dim", [1025, 5003])
+def test_long_rows_are_screened_in_stretches(dim):
+    rng = np.random.default_rng(dim)
+    left, right = rng.normal(size=(150, dim)).astype(np.float32), rng.normal(size=(139, dim)).astype(np.float32)
+    assert np.array_equal(kernels.cosine.nearest(left, right, dim)[0], cosines(left, right).argmax(axis=1))
+
+
+@given(rngs, counts, dims, st.booleans())
+def test_paired_cosines(rng, rows, dim, one_row):
+    left, right = signs(rng, 1 if one_row else rows, dim), rng.normal(size=(rows, dim)).astype(np.float32)
+    expected = cosines(np.broadcast_to(left, right.shape), right).diagonal()
+    assert np.allclose(kernels.cosine.paired(packed(left), right, dim), expected, atol=2e-6)
+
+
+@given(rngs, st.integers(1, 4), dims)
+def test_spectra_keep_lengths_and_convolve(rng, rows, dim):
+    left, right = rng.normal(size=(2, rows, dim)).astype(np.float32)
+    spectra = kernels.spectra.transform(left), kernels.spectra.transform(right)
+    assert np.allclose(spectra[0] @ spectra[1].T, left @ right.T, atol=1e-3)
+    convolved = sum(left[:, [shift]] * np.roll(right, shift, axis=1) for shift in range(dim))
+    assert np.allclose(kernels.spectra.restore(kernels.spectra.multiply(*spectra)), convolved, atol=1e-3)
+
+
 @given(rngs, st.integers(1, 9), st.integers(1, 200), st.integers(1, 200))
 def test_top_scores(rng, rows, size, top):
     top, scores = min(top, size), rng.integers(0, 9, (rows, size)).astype(np.float32)

@@ -16,6 +16,7 @@ SCHEMES = ["map-b", "map-c", "fhrr", "vtb", "tvtb", "mbat", "hlb", "mcr", "cgr",
 VARIANTS = [
     *("fhrr:superposition=sum", "vtb:roles=unitary", "tvtb:roles=unitary", "mcr:modulus=2", "cgr:modulus=6"),
     *("bsdc-s:max_density=0.02:ones=40", "bsdc-seg:superposition=block-mode", "bsdc-seg:blocks=16"),
+    "hrr:quotation=spectrum-shift",
 ]
 ODD_DIM = 1089  # a square, and no multiple of 64
 every_scheme = pytest.mark.parametrize("name", SCHEMES)

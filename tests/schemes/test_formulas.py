@@ -224,3 +224,11 @@ def test_a_damaged_codebook_is_refused(name, message, tmp_path):
     np.savez(tmp_path / "book.npz", **arrays | {"rows.values": ~arrays["rows.values"]})
     with pytest.raises(vsa.VsaError, match=message):
         vsa.load(tmp_path / "book.npz")
+
+
+def test_spectrum_shift_moves_each_frequency_to_the_next():
+    s = vsa.scheme("hrr:quotation=spectrum-shift", 101)
+    word = s.symbols(1)[0]
+    before, after = (np.fft.rfft(s.to_numpy(x)) for x in (word, s.quote(word, 3)))
+    assert np.allclose(after[4:], before[1:-3], atol=1e-5)
+    assert s.keeps_order

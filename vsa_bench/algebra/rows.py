@@ -1,6 +1,6 @@
 """The forms in which a batch of vectors is held. Every form can give its array form, one vector a row."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -40,6 +40,14 @@ class Rows:
             return self.like(np.ascontiguousarray(self.values[index]))
         check_memory(len(index) * self.values.strides[0], "the rows picked")
         return self.like(self.values.take(index, axis=0))
+
+    def in_parts(self, length: int, total: int | None = None) -> Iterator[Self]:
+        """Consecutive runs of ``length`` rows. A batch of one row is repeated to match one of ``total`` rows."""
+        if (total or len(self)) <= length:
+            yield self
+            return
+        for start in range(0, total or len(self), length):
+            yield self if len(self) == 1 else self.take(slice(start, start + length))
 
     def rearranged(self, move: Move) -> "Rows":
         """The rows after ``move``, which reorders the components of a 2-D array of any type."""
@@ -101,7 +109,6 @@ class Bits(Packed):
     __slots__ = ()
 
     def array(self) -> np.ndarray:
-        check_memory(4 * len(self.values) * self.dim, "the unpacked vectors")
         return kernels.bits.unpack(self.values, self.dim)
 
     def rearranged(self, move: Move) -> Rows:
@@ -109,6 +116,13 @@ class Bits(Packed):
 
     def rolled(self, places: np.ndarray) -> Rows:
         return self.like(kernels.bits.rotate(self.values, self.dim, places))
+
+    def cycled(self, cycle_of: CycleOf, steps: np.ndarray) -> Rows:
+        def move(words: np.ndarray, steps: np.ndarray, out: np.ndarray) -> None:
+            out[:] = Rows.cycled(self.like(words), cycle_of, steps).values
+
+        out = kernels.batches.paired_result(self.values, steps, self.values.shape[1], np.uint64)
+        return self.like(kernels.batches.in_blocks(move, out, self.values, steps))
 
     @classmethod
     def from_stored(cls, arrays: Mapping[str, np.ndarray], template: Rows) -> Rows:

@@ -10,14 +10,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from vsa_bench import kernels
 from vsa_bench.algebra.blueprint import Blueprint
 from vsa_bench.algebra.cleanup import Cleanup, Found
 from vsa_bench.algebra.codebook import Codebook
 from vsa_bench.algebra.encoding import Encoding
 from vsa_bench.algebra.operations import Binding, Quotation, Superposition
 from vsa_bench.algebra.rows import Rows
-from vsa_bench.algebra.search import finite, nearest
+from vsa_bench.algebra.search import finite, nearest, paired_similarities
 from vsa_bench.algebra.space import Space
 from vsa_bench.algebra.stream import KEY_MASK, Stream, derive
 from vsa_bench.algebra.vector import Vector
@@ -265,7 +264,7 @@ class Scheme:
         left, right = self.own(left), self.own(right)
         if paired:
             _check_lengths(len(left.rows), len(right.rows))
-            scores = finite(kernels.cosine.paired(*self.space.comparable(left.rows, right.rows)))
+            scores = paired_similarities(self.space, left.rows, right.rows)
             return float(scores[0]) if left.single and right.single else scores
         check_memory(4 * len(left.rows) * len(right.rows), "the matrix of similarities", "use cleanup")
         scores = finite(self.space.similarities(left.rows, right.rows))

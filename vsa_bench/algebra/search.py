@@ -1,6 +1,7 @@
-"""The most similar rows of a codebook, without ever holding every similarity at once."""
+"""Comparing batches a block at a time, so that neither every similarity nor every unpacked row is held at once."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -11,13 +12,38 @@ from vsa_bench.algebra.space import Space
 from vsa_bench.errors import VsaError, check_memory
 
 _BLOCK_SCORES = 1 << 21
+_BLOCK_COMPONENTS = 1 << 23
 _BLOCK_QUERIES = 512
 
 
 def finite(scores: np.ndarray) -> np.ndarray:
-    if math.isnan(np.add.reduce(scores, axis=None)):
+    if math.isnan(scores.item() if scores.size == 1 else np.add.reduce(scores, axis=None)):
         raise VsaError("a vector holds NaN or has overflowed; normalize between long runs of bindings")
     return scores
+
+
+def _block_rows(space: Space) -> int:
+    return max(16, _BLOCK_COMPONENTS // space.dim)
+
+
+def _block_pairs(space: Space, left: Rows, right: Rows) -> Iterator[tuple[Rows, Rows]]:
+    length, total = _block_rows(space) // 4, kernels.batches.paired_length(left, right)
+    return zip(left.in_parts(length, total), right.in_parts(length, total), strict=True)
+
+
+def paired_similarities(space: Space, left: Rows, right: Rows) -> np.ndarray:
+    parts = [kernels.cosine.paired(*space.comparable(*pair)) for pair in _block_pairs(space, left, right)]
+    return finite(np.concatenate(parts))
+
+
+def equal(space: Space, left: Rows, right: Rows) -> bool:
+    """Whether two batches of one length have the same array form."""
+
+    def halves_match(both: np.ndarray) -> bool:
+        return np.array_equal(both[: len(both) // 2], both[len(both) // 2 :])
+
+    joined = (space.join(list(pair)) for pair in _block_pairs(space, left, right))
+    return all(halves_match(both.values) or halves_match(both.array()) for both in joined)
 
 
 def nearest(space: Space, queries: Rows, codebook: Rows, top: int | None) -> Found:
@@ -26,22 +52,21 @@ def nearest(space: Space, queries: Rows, codebook: Rows, top: int | None) -> Fou
         shape = (0,) if top is None else (0, top)
         return Found(np.empty(shape, np.int64), np.empty(shape, np.float32))
     if top is None:
-        index, score = space.nearest(queries, codebook)
-        return Found(index, finite(score))
+        if found := space.nearest(queries, codebook):
+            return Found(found[0], finite(found[1]))
+        return Found(*(array[:, 0] for array in nearest(space, queries, codebook, 1)))
     check_memory(12 * len(queries) * top, "the symbols found", "ask for fewer")
-    blocks = (queries.take(slice(at, at + _BLOCK_QUERIES)) for at in range(0, len(queries), _BLOCK_QUERIES))
-    parts = [_leaders(space, block, codebook, top) for block in blocks]
+    parts = [_leaders(space, block, codebook, top) for block in queries.in_parts(_BLOCK_QUERIES)]
     index, score = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    if not score[:, 0].all():
-        index[~space.embed(queries, codebook).any(axis=1)] = -1
+    if len(unlike := np.flatnonzero(score[:, 0] == 0)):
+        index[unlike[~space.embed(queries.take(unlike), codebook).any(axis=1)]] = -1
     return Found(index, score)
 
 
 def _leaders(space: Space, queries: Rows, codebook: Rows, top: int) -> Found:
     index = np.full((len(queries), top), -1)
     score = np.full((len(queries), top), -np.inf, np.float32)
-    block = _BLOCK_SCORES // len(queries)
-    for start in range(0, len(codebook), block):
-        scores = finite(space.similarities(queries, codebook.take(slice(start, start + block))))
-        kernels.ranking.admit(scores, start, index, score)
+    block = min(_BLOCK_SCORES // len(queries), _block_rows(space))
+    for number, part in enumerate(codebook.in_parts(block)):
+        kernels.ranking.admit(finite(space.similarities(queries, part)), number * block, index, score)
     return Found(*kernels.ranking.best_first(index, score))

@@ -109,8 +109,11 @@ class Space(Part):
         """The cosine of every pair. Override this and `nearest` where `comparable` would be the slow way."""
         return kernels.cosine.matrix(*self.comparable(left, right))
 
-    def nearest(self, queries: Rows, codebook: Rows) -> tuple[np.ndarray, np.ndarray]:
-        """For each query, the first row of highest cosine and that cosine. A zero query gets the index -1."""
+    def nearest(self, queries: Rows, codebook: Rows) -> tuple[np.ndarray, np.ndarray] | None:
+        """For each query, the first row of highest cosine and that cosine. A zero query gets the index -1.
+
+        Return None to have the codebook searched in blocks, by `similarities`.
+        """
         return kernels.cosine.nearest(*self.comparable(queries, codebook))
 
     def add(self, left: Rows, right: Rows) -> Rows:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vsa_bench.algebra.rows import Index, Rows
+from vsa_bench.algebra.search import equal
 from vsa_bench.errors import VsaError
 
 if TYPE_CHECKING:
@@ -102,8 +103,7 @@ class Vector:
             return NotImplemented
         if self.scheme != other.scheme or self.single != other.single or len(self.rows) != len(other.rows):
             return False
-        both = self.scheme.space.join([self.rows, other.rows]).array()
-        return bool(np.array_equal(both[: len(self.rows)], both[len(self.rows) :]))
+        return equal(self.scheme.space, self.rows, other.rows)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self.scheme.to_numpy(self), dtype)

@@ -10,6 +10,7 @@ import numpy as np
 from numba import types
 from numba.extending import overload
 
+from vsa_bench.errors import check_memory
 from vsa_bench.kernels.batches import paired_result, paired_row
 from vsa_bench.kernels.draws import word
 from vsa_bench.kernels.jit import inline, kernel
@@ -62,6 +63,7 @@ def _unpack(words: np.ndarray, out: np.ndarray, start: int, stop: int) -> None:
 
 def unpack(words: np.ndarray, dim: int, dtype: Any = np.float32) -> np.ndarray:
     """Rows of -1 and +1."""
+    check_memory(len(words) * dim * np.dtype(dtype).itemsize, "the unpacked vectors")
     out = np.empty((len(words), dim), dtype)
     over_rows(_unpack, len(out), out.nbytes * 0.04, words, out)
     return out
@@ -184,9 +186,11 @@ def _shift_down(source: Any, target: Any, places: Any) -> None:
 @kernel
 def _rotate(words: np.ndarray, dim: int, places: np.ndarray, out: np.ndarray, start: int, stop: int) -> None:
     used = ~u64(0) >> u64(-dim % 64)
+    up = places[0] % dim if len(places) else 0
     for row in range(start, stop):
         source, target = paired_row(words, row), out[row]
-        up = paired_row(places, row) % dim
+        if len(places) > 1:
+            up = places[row] % dim
         for i in range(len(target)):
             target[i] = 0
         _shift_up(source, target, up)
@@ -197,5 +201,5 @@ def _rotate(words: np.ndarray, dim: int, places: np.ndarray, out: np.ndarray, st
 def rotate(words: np.ndarray, dim: int, places: np.ndarray) -> np.ndarray:
     """``np.roll`` of each row by its own number of places."""
     out = paired_result(places, words, words.shape[1], u64)
-    over_rows(_rotate, len(out), out.size * 0.5, words, dim, places, out)
+    over_rows(_rotate, len(out), out.size * 0.3 + len(out) * 6, words, dim, places, out)
     return out

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from vsa_bench.kernels import bits, dense, hamming, screen, simd, threads
+from vsa_bench.kernels import bits, dense, hamming, screen, short_codebook, simd, threads
+from vsa_bench.kernels.batches import paired_length
 from vsa_bench.kernels.bits import unpacked_row
 from vsa_bench.kernels.dense import inverse_length, scaled_dot
 from vsa_bench.kernels.jit import kernel
@@ -44,18 +45,31 @@ def matrix(left: np.ndarray, right: np.ndarray, dim: int) -> np.ndarray:
     if len(left) <= _FEW_QUERIES:
         threads.over_rows(_direct, len(right), (out.size + len(right)) * dim * 0.04, _numbers(left, dim), right, out)
         return out
-    units, block = dense.normalize(_numbers(left, dim)), max(64, _BLOCK_COMPONENTS // dim)
-    for start in range(0, len(right), block):
-        others = dense.normalize(_numbers(right[start : start + block], dim))
-        np.matmul(units, others.T, out=out[:, start : start + block])
+    block = max(64, _BLOCK_COMPONENTS // dim)
+    for top in range(0, len(left), block):
+        units = dense.normalize(_numbers(left[top : top + block], dim))
+        for start in range(0, len(right), block):
+            others = dense.normalize(_numbers(right[start : start + block], dim))
+            np.matmul(units, others.T, out=out[top : top + block, start : start + block])
     return out
+
+
+@kernel
+def _paired(left: np.ndarray, right: np.ndarray, dim: int, out: np.ndarray, start: int, stop: int) -> None:
+    signs, other_signs = np.empty(dim + 64, np.int8), np.empty(dim + 64, np.int8)
+    for row in range(start, stop):
+        a = unpacked_row(left, min(row, len(left) - 1), signs, dim)
+        b = unpacked_row(right, min(row, len(right) - 1), other_signs, dim)
+        out[row] = scaled_dot(a, inverse_length(a), b) * inverse_length(b)
 
 
 def paired(left: np.ndarray, right: np.ndarray, dim: int) -> np.ndarray:
     """The cosine of each row with the same row of the other batch."""
     if left.dtype == right.dtype == _PACKED:
         return (dim - 2 * np.bitwise_count(left ^ right).sum(axis=1, dtype=np.int64)).astype(np.float32) / dim
-    return np.vecdot(dense.normalize(_numbers(left, dim)), dense.normalize(_numbers(right, dim)))
+    out = np.empty(paired_length(left, right), np.float32)
+    threads.over_rows(_paired, len(out), len(out) * dim * 0.2, left, right, dim, out)
+    return out
 
 
 def _first_best(parts: list[Nearest], starts: list[int]) -> Nearest:
@@ -114,6 +128,9 @@ def nearest(queries: np.ndarray, codebook: np.ndarray, dim: int) -> Nearest:
     if queries.dtype == codebook.dtype == _PACKED:
         cost = (len(queries) + 4) * codebook.size * hamming.NANOSECONDS_PER_WORD
         return _on_threads(hamming.nearest, queries, codebook, dim, cost)
+    if len(codebook) <= short_codebook.MOST_ROWS and len(queries) >= 4 * len(codebook) and dim <= screen.LARGEST_DIM:
+        cost = len(queries) * dim * short_codebook.NANOSECONDS_PER_COMPONENT
+        return _on_threads(short_codebook.nearest, queries, codebook, dim, cost)
     search: Callable[..., Nearest] = _by_matrix
     if simd.HAS_NARROW_DOT4 and len(queries) > _FEW_QUERIES and dim <= screen.LARGEST_DIM:
         search = _by_screen

@@ -19,6 +19,7 @@ from vsa_bench.kernels.draws import word
 from vsa_bench.kernels.jit import inline, kernel
 from vsa_bench.kernels.simd import (
     HAS_DOT4,
+    aligned,
     at_least,
     broadcast,
     dot4,
@@ -39,6 +40,7 @@ _MARGIN = 3.8  # in rounding steps, for each unit of the other vector's length
 _ROW_ZERO = 128 if HAS_DOT4 else 64  # the byte that stands for 0 in the codebook
 _SPAN = 1024  # codebook rows screened before their leaders are scored
 _BLOCK_BYTES = 1 << 18
+_STRETCH = 256  # quads of bytes
 
 
 @inline
@@ -87,37 +89,49 @@ def _add_four_rows(totals: Any, lanes: Any, rows: Any, at: Any, stride: Any) -> 
 
 
 @inline
-def _tile(panel: Any, rows: Any, first: Any, out: Any) -> None:
-    """Byte dot products of 32 queries with rows ``first:first + 8``."""
-    zero, stride = splat(np.int32(0)), rows.shape[1]
+def _four_totals(dots: Any, at: Any, fresh: Any) -> Any:
+    zero = splat(np.int32(0))
+    if fresh:
+        return zero, zero, zero, zero
+    return load(dots, at), load(dots, at + 32), load(dots, at + 64), load(dots, at + 96)
+
+
+@inline
+def _tile(panel: Any, rows: Any, first: Any, begin: Any, end: Any, dots: Any) -> None:
+    """Add up the byte dot products of 32 queries with rows ``first:first + 8``, over quads ``begin:end``."""
+    stride, fresh = rows.shape[1], begin == 0
     if not HAS_DOT4:  # narrower machines have registers for a quarter of the tile
         for quarter in range(4):
-            totals, row, lane = (zero, zero, zero, zero), quarter // 2 * 4, quarter % 2 * 16
-            for i in range(len(panel)):
+            row, lane = quarter // 2 * 4, quarter % 2 * 16
+            totals = _four_totals(dots, 32 * row + lane, fresh)
+            for i in range(begin, end):
                 totals = _add_four_rows(totals, load(panel, 32 * i + lane), rows, (first + row) * stride + i, stride)
             for i in range(4):
-                store(out, 32 * (row + i) + lane, totals[i])
+                store(dots, 32 * (row + i) + lane, totals[i])
         return
-    a = b = c = d = (zero, zero, zero, zero)
-    for i in range(len(panel)):
+    a, b = _four_totals(dots, 0, fresh), _four_totals(dots, 16, fresh)
+    c, d = _four_totals(dots, 128, fresh), _four_totals(dots, 144, fresh)
+    for i in range(begin, end):
         low, high, at = load(panel, 32 * i), load(panel, 32 * i + 16), first * stride + i
         a = _add_four_rows(a, low, rows, at, stride)
         b = _add_four_rows(b, high, rows, at, stride)
         c = _add_four_rows(c, low, rows, at + 4 * stride, stride)
         d = _add_four_rows(d, high, rows, at + 4 * stride, stride)
     for i in range(4):
-        store(out, 32 * i, a[i])
-        store(out, 32 * i + 16, b[i])
-        store(out, 32 * i + 128, c[i])
-        store(out, 32 * i + 144, d[i])
+        store(dots, 32 * i, a[i])
+        store(dots, 32 * i + 16, b[i])
+        store(dots, 32 * i + 128, c[i])
+        store(dots, 32 * i + 144, d[i])
 
 
 @inline
-def _aligned(count: Any) -> Any:
-    """int32 scratch that starts on a cache line."""
-    spare = np.zeros(count + 16, np.int32)
-    skip = -np.int64(spare.ctypes.data) % 64 // 4
-    return spare[skip : skip + count]
+def _multiply(panels: Any, rows: Any, filled: Any, dots: Any) -> None:
+    """Every tile, a stretch of components at a time, so that a panel's stretch serves all rows from the cache."""
+    quads = panels.shape[1]
+    for begin in range(0, quads, _STRETCH):
+        for panel in range(len(panels)):
+            for row in range(0, filled, 8):
+                _tile(panels[panel], rows, row, begin, min(begin + _STRETCH, quads), dots[panel, row:])
 
 
 @kernel
@@ -134,7 +148,7 @@ def nearest(queries: np.ndarray, codebook: np.ndarray, dim: int) -> tuple[np.nda
         dither[0, i] = f32(128) + f32(np.int32(bits >> u64(52))) / f32(4096)
         dither[1, i] = f32(_ROW_ZERO) + f32(np.int32(bits & u64(4095))) / f32(4096)
 
-    panels = _aligned(padded * quads).reshape(padded // 32, quads, 32)
+    panels = aligned(padded * quads, np.int32).reshape(padded // 32, quads, 32)
     offset, scale, step, slack = (
         np.zeros(padded, np.int32),
         np.zeros(padded, f32),
@@ -155,9 +169,12 @@ def nearest(queries: np.ndarray, codebook: np.ndarray, dim: int) -> tuple[np.nda
         for i in range(quads):
             panel[i, query % 32] = line_quads[i] ^ np.int32(-0x7F7F7F80)  # to signed bytes
 
-    block = min(max(8, _BLOCK_BYTES // (32 * stride) * 8), 256)
-    rows = _aligned(block * stride).reshape(block, stride)
-    row_bytes, dots, signs = rows.view(np.uint8), _aligned(256), np.empty(dim + 64, np.int8)
+    # Each block of rows reads all the panels, so blocks are larger where those do not stay in the cache.
+    block = 64 if 4 * panels.size > 2 * _BLOCK_BYTES else min(max(8, _BLOCK_BYTES // (32 * stride) * 8), 64)
+    block = min(block if quads > _STRETCH else 8, (size + 7) // 8 * 8)
+    rows = aligned(block * stride, np.int32).reshape(block, stride)
+    dots = aligned(block * padded, np.int32).reshape(len(panels), block, 32)
+    row_bytes, signs = rows.view(np.uint8), np.empty(dim + 64, np.int8)
     row_step, row_slack, row_scale = np.empty(block, f32), np.empty(block, f32), np.empty(_SPAN + block, f32)
     upper, lower = np.empty((min(size, _SPAN) + 8, padded), f32), np.empty(padded, f32)
     for query in range(padded):  # a zero query matches nothing, so it has no leaders
@@ -176,19 +193,16 @@ def nearest(queries: np.ndarray, codebook: np.ndarray, dim: int) -> tuple[np.nda
                 if np.isnan(row_step[row]):
                     score[:] = np.nan
                     return index, score
-            for query in range(0, padded, 32):
-                for row in range(0, filled, 8):
-                    _tile(panels[query // 32], rows, row, dots)
-                    for half in range(2):
-                        at = query + 16 * half
-                        floor = load(lower, at)
-                        for i in range(8):
-                            dot = to_float(load(dots, 32 * i + 16 * half) - load(offset, at))
-                            cosine = dot * load(step, at) * broadcast(row_step, row + i)
-                            margin = load(slack, at) + broadcast(row_slack, row + i)
-                            store(upper, (first + row + i) * padded + at, cosine + margin)
-                            floor = maximum(floor, cosine - margin)
-                        store(lower, at, floor)
+            _multiply(panels, rows, filled, dots)
+            for at in range(0, padded, 16):
+                floor, panel_dots = load(lower, at), dots[at // 32]
+                for row in range(filled):
+                    dot = to_float(load(panel_dots, 32 * row + at % 32) - load(offset, at))
+                    cosine = dot * load(step, at) * broadcast(row_step, row)
+                    margin = load(slack, at) + broadcast(row_slack, row)
+                    store(upper, (first + row) * padded + at, cosine + margin)
+                    floor = maximum(floor, cosine - margin)
+                store(lower, at, floor)
         for row in range(span_size):
             for at in range(0, padded, 16):
                 leaders = at_least(load(upper, row * padded + at), load(lower, at))

@@ -8,11 +8,12 @@ array as if it were flat, and are not checked.
 import operator
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, models, overload, register_jitable, register_model
 
 BITS = 512
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
@@ -34,6 +35,14 @@ class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
         element = manager.lookup(vector.element).get_value_type()
         super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+@register_jitable
+def aligned(count: int, dtype: Any) -> np.ndarray:
+    """Zeros that start on a cache line, in a kernel or outside one."""
+    spare = np.zeros(count + 64, dtype)
+    skip = -np.int64(spare.ctypes.data) % 64 // spare.itemsize
+    return spare[skip : skip + count]
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
