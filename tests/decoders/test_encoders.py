@@ -120,8 +120,9 @@ def test_bad_input_names_the_cause():
         (lambda: NgramEncoder(s, 0), "at least 1"),
         (lambda: NgramEncoder(s, 3).encode("ab"), "too short"),
         (lambda: NgramEncoder(s, 1).encode([[1, 2]]), "must be a string"),
-        (lambda: NgramEncoder(s, 1).encode(7), "a text is"),
+        (lambda: NgramEncoder(s, 1).encode(7), "expected a text"),
         (lambda: NgramEncoder(vsa.scheme("hrr:quotation=shift")), "does not keep order"),
+        (lambda: NgramEncoder("hrr"), "expected a scheme"),
         (lambda: NgramEncoder(vsa.scheme("tpr"), 4), "tensor product"),
         (lambda: RecordEncoder(s, {"a": LevelEncoder(vsa.scheme("map"))}), "the field 'a'"),
         (lambda: record.encode({"sise": 1}), "did you mean 'size'"),
@@ -131,3 +132,11 @@ def test_bad_input_names_the_cause():
     ]:
         with pytest.raises(vsa.VsaError, match=cause):
             call()
+
+
+def test_an_ngram_never_loses_its_first_symbol():
+    """An offset is the sum of 32 places, so two bindings multiply the first offset by 1,024."""
+    with pytest.raises(vsa.Unsupported, match="does not depend on the first"):
+        NgramEncoder(vsa.scheme("bsdc-s", 1024), 4)
+    s = vsa.scheme("bsdc-s", 1021)
+    assert s.similarity(*NgramEncoder(s, 4).encode(["able", "Able"])) < 0.3

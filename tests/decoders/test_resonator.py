@@ -17,7 +17,7 @@ def test_the_classical_network_stops_far_short():
 
 
 @pytest.mark.parametrize("variant", ["stochastic", "classical"])
-@pytest.mark.parametrize("spec", ["map", "bsc", "hrr", "fhrr", "vtb", "mbat", "mcr"])
+@pytest.mark.parametrize("spec", ["map", "bsc", "hrr", "fhrr", "vtb", "mbat", "mcr", "map-c"])
 def test_codebooks_of_different_sizes(spec, variant):
     s = vsa.scheme(spec, 900)
     books = [s.symbols(size) for size in (5, 17, 9)]
@@ -81,3 +81,27 @@ def test_bad_input_names_the_cause():
     ]:
         with pytest.raises(vsa.VsaError, match=cause):
             call()
+
+
+def test_convolution_searches_ten_million_products():
+    (row,) = vsa.measure("factor", "hrr", 1500, 3, 216, trials=12, iterations=2000)
+    assert row["value"] == 1
+
+
+@pytest.mark.parametrize("spec", ["hrr", "map-c"])
+def test_a_wrong_product_of_many_factors_is_not_accepted(spec):
+    """Few components of such a product are large, so products that share most factors are often similar."""
+    s = vsa.scheme(spec, 512)
+    for _ in range(10):
+        books = [s.symbols(4) for _ in range(9)]
+        product = s.bind(*(book[0] for book in books))
+        assert not Resonator([books[0][1:], *books[1:]], iterations=40).factor(product).converged
+
+
+@pytest.mark.parametrize("scale", [1e-12, 1, 1e12])
+@pytest.mark.parametrize(("spec", "dim"), [("hrr", 255), ("fhrr", 100), ("hlb", 300)])
+def test_lengths_do_not_matter(spec, dim, scale):
+    s = vsa.scheme(spec, dim)
+    books = [s.symbols(6), s.stack([0 * s.symbols(1), s.symbols(4)]) if spec != "fhrr" else s.symbols(5)]
+    found = Resonator([scale * books[0], books[1]]).factor(scale * (books[0][5] * books[1][3]))
+    assert found.index.tolist() == [5, 3] and found.converged

@@ -145,3 +145,8 @@ def test_bad_input_is_refused():
     ]:
         with pytest.raises(vsa.VsaError, match=message):
             call()
+
+
+def test_fields_in_any_set_get_the_same_roles_in_every_run():
+    fields = [f"field {number}" for number in range(10)]
+    assert RecordCodec(book("map", 64), frozenset(fields)).roles.names == fields

@@ -181,3 +181,12 @@ def test_any_text_is_a_function_or_a_clear_error(pieces):
         assert "column" in str(error)
     else:
         assert read_function(str(function))(read_tree("[a b]")) == function("[a b]")
+
+
+@given(functions(), trees())
+@settings(max_examples=30)
+def test_a_map_takes_batches_and_vectors_that_lack_some_depths(function, tree):
+    codec = tensors(":roles=oblique")
+    compiled, lone = codec.compile(function), codec.cons1(codec.cons0(codec.codebook["a"]))
+    assert codec.decode(compiled(lone)) == function("[[] [a]]")
+    assert codec.decode(compiled(codec.encode([tree, "b"]))) == [function(tree), function("b")]

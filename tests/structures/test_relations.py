@@ -77,6 +77,13 @@ def test_weights_must_be_positive(weight):
 
 
 def test_bad_formats_are_refused():
-    for relations, message in [([], "at least one"), ([OCCURS, OCCURS], "two relations"), (["x"], "Relation objects")]:
+    for relations, message in [([], "at least one"), ([OCCURS, OCCURS], "two relations"), (["x"], "a Relation")]:
         with pytest.raises(vsa.VsaError, match=message):
             Format(relations)
+
+
+def test_a_scheme_that_confuses_arguments_is_refused():
+    with pytest.raises(vsa.Unsupported, match="does not keep order"):
+        FormatCodec(vsa.scheme("hrr:quotation=shift"), [Relation("before", list)]).encode([("a", "b")])
+    with pytest.raises(vsa.Unsupported, match="does not depend on the first"):
+        FormatCodec(vsa.scheme("bsdc-s"), [Relation("between", list)]).encode([("a", "b", "c")])

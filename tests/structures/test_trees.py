@@ -1,3 +1,4 @@
+import contextlib
 import copy
 import pickle
 
@@ -126,3 +127,36 @@ def test_generated_trees_have_the_size_and_depth_asked_for(nodes, children, data
     tree = random_tree(nodes, depth, children, "ab", Stream(nodes))
     assert (len(tree), len(tree.shape), tree.depth) == (nodes, nodes, depth)
     assert tree.width <= children
+
+
+@pytest.mark.parametrize("text", ["# sad :(\n#(S old)\n(S new)", "# C:\\\n#[_S old]\n[_S new] # ["])
+def test_a_comment_ends_with_its_line(tmp_path, text):
+    (tmp_path / "bank").write_text(text)
+    assert read_treebank(tmp_path / "bank") == [read_tree(text)] == [Tree("S", ["new"])]
+
+
+@given(st.lists(st.sampled_from(["[", "[", "]", "]", "[]", "a ", "[_S "]), max_size=12))
+def test_the_reader_gives_the_shape_that_the_bindings_have(pieces):
+    text = "[" + "".join(pieces)
+    with contextlib.suppress(vsa.VsaError):
+        tree = read_tree(text + "]" * (text.count("[") - text.count("]")))
+        assert list(tree.shape.items()) == list(Tree.from_bindings(tree.bindings).shape.items())
+
+
+def test_a_treebank_past_the_memory_limit_is_refused_before_it_is_parsed(tmp_path, monkeypatch):
+    monkeypatch.setenv("VSA_BENCH_MAX_GIB", "0.002")
+    (tmp_path / "bank").write_text("(a" * 20_000)
+    with pytest.raises(vsa.TooLarge, match="use fewer trees"):
+        read_treebank(tmp_path / "bank")
+
+
+def test_wrong_arguments_name_the_cause():
+    for call, cause in [
+        (lambda: write_tree(Tree("a"), "Penn"), "did you mean 'penn'"),
+        (lambda: write_tree(None), "expected a tree"),
+        (lambda: Tree("a", 3), "a list of children"),
+        (lambda: Tree.from_nltk(["a"]), "nltk.Tree"),
+        (lambda: Tree("a").unify("a"), "expected a Tree"),
+    ]:
+        with pytest.raises(vsa.VsaError, match=cause):
+            call()

@@ -1,14 +1,16 @@
-"""A resonator network on packed signs bound by XOR. `vsa_bench.structures.resonator` describes the dynamics."""
+"""Resonator networks on packed signs and on complex numbers. `vsa_bench.structures.resonator` has the dynamics."""
 
 from typing import Any
 
 import numpy as np
 
+from vsa_bench.kernels.dense import inverse_length
 from vsa_bench.kernels.draws import unit, word
 from vsa_bench.kernels.jit import inline, kernel
-from vsa_bench.kernels.simd import at_least, broadcast, load, popcount, splat, store, where
+from vsa_bench.kernels.simd import at_least, broadcast, load, popcount, reinterpret, splat, store, where
 
 f32, i16, u64 = np.float32, np.int16, np.uint64
+_TINY = f32(1e-36)
 
 
 def panels(codebooks: list[np.ndarray]) -> np.ndarray:
@@ -74,7 +76,7 @@ def _blend(weights: Any, rows: Any, leader: Any, active: Any, levels: Any, out: 
 
 
 @kernel
-def run(
+def on_signs(
     vector: np.ndarray,
     rows: np.ndarray,
     starts: np.ndarray,
@@ -135,6 +137,117 @@ def run(
         for i in range(width):
             distance += popcount(rest[i])
         similarity = 1 - 2 * np.int64(distance) / dim
+        if similarity > best_similarity:
+            best_similarity = similarity
+            for factor in range(factors):
+                best[factor] = leaders[factor]
+            if similarity >= accept:
+                return best, similarity, sweep + 1
+    return best, best_similarity, last
+
+
+# A complex row holds its real parts, then its imaginary parts. A codebook's are bytes, so that it stays in cache.
+
+
+@kernel
+def complex_bytes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rows of complex64 as bytes, and for each the gain that brings its mean power to 1."""
+    half = values.shape[1]
+    out, gains = np.empty((len(values), 2 * half), np.int8), np.empty(len(values), f32)
+    for row in range(len(values)):
+        source, real, imaginary = values[row].view(f32), out[row], out[row, half:]
+        magnitudes, largest = source.view(np.int32), np.int32(0)
+        for i in range(len(source)):  # as integers, since a maximum of floats is not vectorised
+            largest = max(largest, np.int32(magnitudes[i] & 0x7FFFFFFF))
+        scale = f32(127) / max(reinterpret(np.int32(largest), f32), _TINY)
+        for i in range(half):
+            real[i] = np.int32(np.rint(source[2 * i] * scale))
+            imaginary[i] = np.int32(np.rint(source[2 * i + 1] * scale))
+        gains[row] = np.sqrt(half) * inverse_length(real)
+    return out, gains
+
+
+@inline
+def _multiply(values: Any, by: Any, gain: Any, turn: Any) -> None:
+    """In place. A ``turn`` of -1 multiplies by the conjugate."""
+    half = len(values) // 2
+    imaginary, sines = values[half:], by[half:]
+    for i in range(half):
+        x, y, cosine, sine = values[i], imaginary[i], f32(by[i]) * gain, f32(sines[i]) * (gain * f32(turn))
+        values[i], imaginary[i] = x * cosine - y * sine, y * cosine + x * sine
+
+
+@inline
+def _dot(values: Any, row: Any) -> Any:
+    total = f32(0)
+    for i in range(len(values)):
+        total += values[i] * f32(row[i])
+    return total
+
+
+@inline
+def _blend_angles(weights: Any, rows: Any, gains: Any, leader: Any, out: Any) -> None:
+    """The weighted sum of the rows, or the leader if no weight is left, with every magnitude set to 1."""
+    for i in range(len(out)):
+        out[i] = f32(rows[leader, i]) * f32(1e-9)
+    for j in range(len(weights)):
+        if weights[j] != 0:
+            row, weight = rows[j], weights[j] * gains[j]
+            for i in range(len(out)):
+                out[i] += weight * f32(row[i])
+    imaginary = out[len(out) // 2 :]
+    for i in range(len(imaginary)):
+        scale = f32(1) / np.sqrt(out[i] * out[i] + imaginary[i] * imaginary[i] + _TINY)
+        out[i], imaginary[i] = out[i] * scale, imaginary[i] * scale
+
+
+@kernel
+def on_complex(
+    vector: np.ndarray,
+    rows: np.ndarray,
+    gains: np.ndarray,
+    starts: np.ndarray,
+    thresholds: np.ndarray,
+    noise: float,
+    accept: float,
+    key: int,
+    first: int,
+    last: int,
+    period: int,
+) -> tuple[np.ndarray, float, int]:
+    """`on_signs` for codebooks of `complex_bytes` that bind by multiplying, and a float32 vector of length 1."""
+    factors, width, classical = len(starts) - 1, len(vector), len(thresholds) == 0
+    query, product, estimates = np.empty(width, f32), np.empty(width, f32), np.empty((factors, width), f32)
+    all_scores, leaders = np.empty(len(rows), f32), np.empty(factors, np.int64)
+    best, best_similarity = np.zeros(factors, np.int64), -2.0
+    for sweep in range(first, last):
+        if sweep == first or sweep % period == 0:
+            for i in range(len(rows)):
+                all_scores[i] = 1 + unit(word(word(key + 1, sweep), i))
+            for factor in range(factors):
+                own = slice(starts[factor], starts[factor + 1])
+                _blend_angles(all_scores[own], rows[own], gains[own], 0, estimates[factor])
+        for i in range(width):
+            product[i] = i < width // 2
+        for factor in range(factors):
+            own = slice(starts[factor], starts[factor + 1])
+            book, gain, scores = rows[own], gains[own], all_scores[own]
+            for i in range(width):
+                query[i] = vector[i]
+            for other in range(factors):
+                if other != factor:
+                    _multiply(query, estimates[other], f32(1), -1)
+            leader = 0
+            for j in range(len(book)):
+                scores[j] = _dot(query, book[j]) * gain[j]
+                if abs(scores[j]) > abs(scores[leader]) if classical else scores[j] > scores[leader]:
+                    leader = j
+            leaders[factor] = leader
+            if not classical:
+                _activate(scores, thresholds[factor], noise, word(word(key, sweep), factor))
+            _blend_angles(scores, book, gain, leader, estimates[factor])
+            _multiply(product, book[leader], gain[leader], 1)
+        similarity = _dot(vector, product) * inverse_length(product)
         if similarity > best_similarity:
             best_similarity = similarity
             for factor in range(factors):

@@ -23,6 +23,7 @@ from .generate import check_shape as check_shape
 from .generate import depths_for as depths_for
 from .generate import random_function as random_function
 from .generate import random_tree as random_tree
+from .linear_maps import LinearMap as LinearMap
 from .records import RecordCodec as RecordCodec
 from .records import StringCodec as StringCodec
 from .relations import FROM_LEFT as FROM_LEFT
@@ -31,7 +32,6 @@ from .relations import OCCURS as OCCURS
 from .relations import Format as Format
 from .relations import FormatCodec as FormatCodec
 from .relations import Relation as Relation
-from .tensor_trees import LinearMap as LinearMap
 from .tensor_trees import TensorTrees as TensorTrees
 from .tree_codecs import Transformed as Transformed
 from .tree_codecs import transform as transform

@@ -1,11 +1,12 @@
 """Trees as text: the paper's ``[_S a [b c]]`` and Penn's ``(S a (NP b c))``."""
 
 import re
-from collections.abc import Iterator
-from typing import Literal, NoReturn
+import sys
+from typing import Any, Literal, NoReturn, get_args
 
 from vsa_bench import files
-from vsa_bench.errors import VsaError, check_memory
+from vsa_bench.errors import VsaError, check_memory, unknown_name
+from vsa_bench.structures.arguments import expected
 from vsa_bench.structures.trees import MAX_DEPTH, MAX_NODES, Path, Tree
 
 Notation = Literal["square", "penn"]
@@ -15,7 +16,9 @@ _PENN_SYMBOL, _SQUARE_SYMBOL = r"(?:\\[()]|[^\s()])++", r"(?:\\.|[^\s\[\]])++"
 _PENN = re.compile(rf"(\()\s*({_PENN_SYMBOL})?|(\))|({_PENN_SYMBOL})")
 _SQUARE = re.compile(rf"(\[)(?:_({_SQUARE_SYMBOL}))?|(\])|({_SQUARE_SYMBOL})", re.DOTALL)
 _SQUARE_LABELLED = re.compile(rf"(\[)\s*_?({_SQUARE_SYMBOL})?|(\])|({_SQUARE_SYMBOL})", re.DOTALL)
-_BYTES_FOR_A_NODE = 200
+_COMMENTS = re.compile(r"(?:\s|#.*)*+")
+_BYTES_FOR_A_NODE, _BYTES_FOR_A_TREE = 200, 600
+MAX_TREEBANK_BYTES = 1 << 27
 
 
 def fail_at(text: str, offset: int, what: str, problem: str) -> NoReturn:
@@ -29,81 +32,90 @@ def unescaped(symbol: str) -> str:
     return re.sub(r"\\(.)", r"\1", symbol, flags=re.DOTALL) if "\\" in symbol else symbol
 
 
+def _after_comments(text: str, offset: int) -> int:
+    return offset + len((_COMMENTS.match(text, offset) or [""])[0])
+
+
 def notation_of(text: str) -> Notation:
-    return "penn" if re.match(r"(?:\s|#.*)*+\(", text) else "square"
+    return "penn" if text.startswith("(", _after_comments(text, 0)) else "square"
 
 
-def _trees(text: str, what: str, labelled: bool, comments: bool = False) -> Iterator[tuple[int, Tree]]:
-    """Each tree with its offset. One pass without recursion, so that any depth is refused in good order."""
-    penn = notation_of(text) == "penn"
+def _next_tree(text: str, start: int, tokens: re.Pattern[str], what: str) -> tuple[Tree, int] | None:
+    """The first tree from an offset, and where it ends. Without recursion, any depth is refused in good order."""
     symbols: dict[Path, str] = {}
-    open_nodes: list[tuple[Path, int]] = []
-    counts: list[int] = []
-    start = nodes = held = comment_end = 0
-    for token in (_PENN if penn else _SQUARE_LABELLED if labelled else _SQUARE).finditer(text):
+    shape: dict[Path, int] = {}
+    open_nodes: list[list[Any]] = []  # each a path, its children so far, and its offset
+    plain = True  # until an empty node, which `Tree.shape` may leave out
+    for token in tokens.finditer(text, start):
         opening, label, closing, symbol = token.groups()
-        if token.start() < comment_end:
-            continue
-        if comments and not open_nodes and token[0][0] == "#":
-            comment_end = text.find("\n", token.start()) % (len(text) + 1)
-            continue
         if closing:
             if not open_nodes:
                 fail_at(text, token.start(), what, f"unbalanced brackets: this {closing} closes nothing")
-            open_nodes.pop()
-            counts.pop()
+            path, count, _ = open_nodes.pop()
+            if count:
+                shape[path] = count
+            elif path not in symbols:
+                plain = False
         else:
-            path: Path = ()
+            path = ()
             if open_nodes:
-                path = (*open_nodes[-1][0], counts[-1])
-                counts[-1] += 1
-            else:
-                start, nodes = token.start(), 0
-            nodes += 1
-            held += _BYTES_FOR_A_NODE + 8 * len(path)
+                parent = open_nodes[-1]
+                path = (*parent[0], parent[1])
+                parent[1] += 1
+            shape[path] = 0
             if len(path) > MAX_DEPTH:
                 fail_at(text, token.start(), what, f"nested more than {MAX_DEPTH} deep, which is the limit")
-            if nodes > MAX_NODES:
-                fail_at(text, start, what, f"this tree has more than {MAX_NODES:,} nodes, which is the limit")
+            if len(shape) > MAX_NODES:
+                fail_at(
+                    text, open_nodes[0][2], what, f"this tree has more than {MAX_NODES:,} nodes, which is the limit"
+                )
             if name := label or symbol:
-                symbols[path] = name if penn else unescaped(name)
+                symbols[path] = sys.intern(name if tokens is _PENN else unescaped(name))
             if opening:
-                open_nodes.append((path, token.start()))
-                counts.append(0)
+                open_nodes.append([path, 0, token.start()])
         if not open_nodes:
-            check_memory(held, what, "use fewer trees")
-            yield start, Tree.unchecked(symbols)
-            symbols = {}
+            return Tree.unchecked(symbols, shape if plain else None), token.end()
     if open_nodes:
-        offset = open_nodes[-1][1]
+        offset = open_nodes[-1][2]
         fail_at(text, offset, what, f"unbalanced brackets: this {text[offset]} is never closed")
+    return None
+
+
+def _tokens_of(text: str, labelled: bool) -> re.Pattern[str]:
+    return _PENN if notation_of(text) == "penn" else _SQUARE_LABELLED if labelled else _SQUARE
 
 
 def read_tree(text: str, labelled: bool = False) -> Tree:
-    """One tree, in Penn brackets if it starts with ``(`` and else in square ones.
+    """One tree, in Penn brackets if it starts with ``(`` and else in square ones. Around it, ``#`` starts a comment.
 
     In square brackets ``[_S a b]`` labels a node, ``[]`` is empty, and a backslash makes the next character
     part of a symbol. With ``labelled``, the first symbol in each bracket is its label: ``[S a b]``.
     """
-    if not isinstance(text, str):
-        raise VsaError(f"expected a tree or its text, not {type(text).__name__}")
-    found = _trees(text, "the tree", labelled)
-    first = next(found, None)
-    if first is None:
+    tokens, start = _tokens_of(expected(text, str, "a tree or its text"), labelled), _after_comments(text, 0)
+    found = _next_tree(text, start if start < len(text) else 0, tokens, "the tree")  # alone, # is a symbol
+    if found is None:
         raise VsaError("the tree's text is empty; write [] for the empty tree")
-    for offset, _ in found:
-        fail_at(text, offset, "the tree", "more text follows a complete tree; are its brackets unbalanced?")
-    return first[1]
+    if _next_tree(text, rest := _after_comments(text, found[1]), tokens, "the tree"):
+        fail_at(text, rest, "the tree", "more text follows a complete tree; are its brackets unbalanced?")
+    return found[0]
 
 
 def read_treebank(path: files.FilePath, labelled: bool = False) -> list[Tree]:
     """The trees of a file, in either notation and any layout. Between trees, ``#`` starts a comment."""
-    what, text = f"the treebank {path}", files.read_text(path, "treebank")
-    brackets, trees = "(" if notation_of(text) == "penn" else "[", []
-    for offset, tree in _trees(text, what, labelled, comments=True):
-        if text[offset] != brackets:
-            fail_at(text, offset, what, f"expected a tree in brackets, not the bare text {(tree.label or '')[:40]!r}")
+    what, text = f"the treebank {path}", files.read_text(path, "treebank", MAX_TREEBANK_BYTES)
+    tokens, start, trees = _tokens_of(text, labelled), _after_comments(text, 0), []
+    opening = "(" if tokens is _PENN else "["
+    held = text.count(opening) * _BYTES_FOR_A_NODE
+    check_memory(held, what, "use fewer trees")
+    while found := _next_tree(text, start, tokens, what):
+        tree, end = found
+        if text[start] != opening:
+            fail_at(text, start, what, f"expected a tree in brackets, not the bare text {(tree.label or '')[:40]!r}")
+        held += _BYTES_FOR_A_TREE + 8 * sum(map(len, tree.shape))
+        held += _BYTES_FOR_A_NODE * (len(tree.shape) - text.count(opening, start, end))
+        check_memory(held, what, "use fewer trees")
         trees.append(tree)
+        start = _after_comments(text, end)
     if not trees:
         raise VsaError(f"{what} holds no trees")
     return trees
@@ -128,7 +140,9 @@ def _penn_symbol(symbol: str) -> str:
 
 def write_tree(tree: Tree, notation: Notation = "square") -> str:
     """The text that `read_tree` reads back as this tree."""
-    penn = notation == "penn"
+    if str(notation) not in get_args(Notation):
+        raise VsaError(unknown_name("notation", notation, get_args(Notation)))
+    tree, penn = as_tree(tree), notation == "penn"
     opening, closing, spell = ("(", ")", _penn_symbol) if penn else ("[", "]", _square_symbol)
     symbols, pieces, open_count = tree.bindings, [], 0
     for path, count in tree.shape.items():

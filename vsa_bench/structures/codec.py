@@ -11,6 +11,7 @@ from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.stream import Stream, derive
 from vsa_bench.algebra.vector import Vector
 from vsa_bench.errors import Unsupported, VsaError, check_memory, whole_number
+from vsa_bench.structures.arguments import expected
 from vsa_bench.structures.brackets import as_tree
 from vsa_bench.structures.functions import TreeFunction
 from vsa_bench.structures.trees import MAX_NODES, Path, Tree
@@ -36,10 +37,12 @@ def grows(scheme: Scheme) -> bool:
     return scheme.binding.bytes_at_depth(2) > scheme.binding.bytes_at_depth(1) or scheme.space.kind == "tensor"
 
 
-def named(codebook: object) -> Codebook:
-    if not isinstance(codebook, Codebook):
-        raise VsaError(f"expected named symbols from scheme.codebook(names), not {type(codebook).__name__}")
-    if not len(codebook):
+def a_scheme(scheme: Scheme) -> Scheme:
+    return expected(scheme, Scheme, "a scheme, such as vsa_bench.scheme('map')")
+
+
+def named(codebook: Codebook) -> Codebook:
+    if not len(expected(codebook, Codebook, "named symbols from scheme.codebook(names)")):
         raise VsaError("the codebook is empty")
     return codebook
 

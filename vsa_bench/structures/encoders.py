@@ -12,6 +12,8 @@ from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.stream import Stream
 from vsa_bench.algebra.vector import Vector
 from vsa_bench.errors import Unsupported, VsaError, check_memory, unknown_name, whole_number
+from vsa_bench.structures.arguments import expected
+from vsa_bench.structures.codec import a_scheme
 from vsa_bench.structures.ngrams import NgramSums, character_codes, check_ngrams
 
 _NUMBER, _POSITIVE = option(0.0), option(1.0, minimum=1e-300)
@@ -63,7 +65,7 @@ class _Levels:
     @staticmethod
     def _count(scheme: Scheme, levels: int) -> int:
         levels = whole_number(levels, "levels", 2)
-        check_memory(8 * levels * scheme.space.real_dim, "the levels", "use fewer")
+        check_memory(8 * levels * a_scheme(scheme).space.real_dim, "the levels", "use fewer")
         return levels
 
     def decode(self, vectors: Vector) -> Any:
@@ -124,7 +126,7 @@ class FractionalPowerEncoder:
     """
 
     def __init__(self, scheme: Scheme, scale: float = 1.0, kernel: str = "sinc") -> None:
-        self.scheme, self.scale = scheme, _POSITIVE.parse("scale", scale)
+        self.scheme, self.scale = a_scheme(scheme), _POSITIVE.parse("scale", scale)
         self.kernel = option("", choices=["sinc", "gaussian"]).parse("kernel", kernel)
         rng, dim = _fresh_stream(scheme), scheme.dim
         self._rates = rng.uniform(dim, -math.pi, math.pi) if self.kernel == "sinc" else rng.normal(dim)
@@ -170,7 +172,7 @@ class NgramEncoder:
     """
 
     def __init__(self, scheme: Scheme, n: int = 3, symbols: Codebook | None = None) -> None:
-        check_ngrams(scheme, n)
+        check_ngrams(a_scheme(scheme), n)
         if symbols is not None and not isinstance(symbols, Codebook):
             raise VsaError(f"symbols must come from scheme.codebook(names), not be a {type(symbols).__name__}")
         self.scheme, self.n = scheme, int(n)
@@ -182,9 +184,7 @@ class NgramEncoder:
         single = isinstance(texts, str | tuple)
         batch: list[Any] = [texts] if single or not isinstance(texts, Iterable) else list(texts)
         for place, text in enumerate(batch):
-            if not isinstance(text, str | tuple | list):
-                raise VsaError(f"a text is a string or a tuple of words, not {type(text).__name__}")
-            if len(text) < self.n:
+            if len(expected(text, str | tuple | list, "a text, as a string or a tuple of words")) < self.n:
                 raise VsaError(f"text {place}, {text!r}, is too short to hold an n-gram of {self.n}")
         if not batch:
             return self.scheme.symbols(0)
@@ -229,8 +229,7 @@ class RecordEncoder:
         batch: list[Any] = [records] if single or not isinstance(records, Iterable) else list(records)
         columns: dict[str, dict[int, Any]] = {name: {} for name in self.fields}
         for place, record in enumerate(batch):
-            if not isinstance(record, Mapping):
-                raise VsaError(f"a record is a dict from fields to values, not {type(record).__name__}")
+            expected(record, Mapping, "a record, as a dict from fields to values")
             filled = [(name, value) for name, value in record.items() if value is not None]
             if not filled:
                 raise VsaError(f"record {place} fills no field")
@@ -245,7 +244,7 @@ class RecordEncoder:
         return vectors[0] if single else vectors
 
     def _known(self, field: str) -> str:
-        if field not in self.fields:
+        if expected(field, str, "the name of a field") not in self.fields:
             raise VsaError(unknown_name("field", field, self.fields))
         return field
 

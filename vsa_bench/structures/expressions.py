@@ -3,7 +3,8 @@
 import re
 from typing import NoReturn
 
-from vsa_bench.errors import VsaError, unknown_name
+from vsa_bench.errors import unknown_name
+from vsa_bench.structures.arguments import expected
 from vsa_bench.structures.brackets import fail_at, unescaped
 from vsa_bench.structures.functions import INPUT, MAX_NESTING, TreeFunction, map_symbols
 
@@ -74,9 +75,7 @@ class _Reader:
 
 def read_function(text: str) -> TreeFunction:
     """An expression in ``s``. In a symbol, a backslash makes the next character part of it."""
-    if not isinstance(text, str):
-        raise VsaError(f"expected a tree function or its text, not {type(text).__name__}")
-    reader = _Reader(text)
+    reader = _Reader(expected(text, str, "a tree function or its text"))
     function = reader.function()
     if reader.token[0] == ")":
         reader.fail("unbalanced brackets: this ) closes nothing")

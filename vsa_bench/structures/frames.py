@@ -3,12 +3,12 @@
 from vsa_bench.algebra.scheme import Scheme, Vectors
 from vsa_bench.algebra.vector import Vector
 from vsa_bench.errors import Unsupported, VsaError
+from vsa_bench.structures.arguments import expected
+from vsa_bench.structures.codec import a_scheme
 
 
-def _scheme_of(vector: object) -> Scheme:
-    if not isinstance(vector, Vector):
-        raise VsaError(f"expected a vector, not {type(vector).__name__}")
-    return vector.scheme
+def _scheme_of(vector: Vector) -> Scheme:
+    return expected(vector, Vector, "a vector").scheme
 
 
 def make_frame(contents: Vector) -> Vector:
@@ -50,7 +50,7 @@ class Memory:
     """Working and long-term memory, each one vector of the same scheme, or None while it is empty."""
 
     def __init__(self, scheme: Scheme) -> None:
-        self.scheme = scheme
+        self.scheme = a_scheme(scheme)
         self.working: Vector | None = None
         self.long_term: Vector | None = None
 

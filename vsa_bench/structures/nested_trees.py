@@ -4,7 +4,7 @@ A subtree goes under child i as ``bind(role[i], quote(subtree))``. The quotation
 where binding commutes, and keeps 00 from vanishing where it is self-inverse.
 """
 
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 
@@ -13,15 +13,16 @@ from vsa_bench.algebra.codebook import Codebook
 from vsa_bench.algebra.rows import Integers
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.vector import Vector
-from vsa_bench.errors import Unsupported
+from vsa_bench.errors import Unsupported, whole_number
 from vsa_bench.structures.codec import Nodes, fixed_roles, with_terms
 from vsa_bench.structures.expressions import as_function
 from vsa_bench.structures.functions import UNCHANGED, Term, TreeFunction
 from vsa_bench.structures.marked_trees import EMPTY, MarkedTrees, Position
+from vsa_bench.structures.products import asked_once
 from vsa_bench.structures.trees import Path, Tree
 
 
-@lru_cache(maxsize=64)
+@asked_once
 def _tells_paths_apart(probe: Scheme) -> bool:
     first, second, symbols = (fixed_roles(probe, 8, label) for label in range(3))
 
@@ -36,10 +37,10 @@ class NestedTrees(MarkedTrees):
     """Recursive ``cons``: each subtree is superposed, and in a thresholding scheme thresholded, in its turn."""
 
     def __init__(self, codebook: Codebook, children: int) -> None:
-        super().__init__(codebook, max(children, 2))
+        super().__init__(codebook, max(whole_number(children, "children", 1), 2))
         if type(self.scheme.decoder).clean is Cleanup.clean:
             raise Unsupported("a joint decoder needs one role for each label, which only the encoding 'paths' has")
-        if not _tells_paths_apart(self.scheme.reseeded(0)):
+        if not _tells_paths_apart(self.scheme):
             raise Unsupported(
                 "this binding and quotation cannot tell the path 01 from 10, or 00 from the root; "
                 "use quotation=permutation, or the encoding 'paths'"

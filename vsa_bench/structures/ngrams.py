@@ -16,8 +16,8 @@ from vsa_bench.algebra.rows import Bits, Integers, Rows
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.space import Space
 from vsa_bench.algebra.vector import Vector
-from vsa_bench.errors import Unsupported, check_memory, whole_number
-from vsa_bench.structures.products import check_product, is_xor
+from vsa_bench.errors import check_memory, whole_number
+from vsa_bench.structures.products import check_product, check_sequence, is_xor
 
 MAX_N = 32
 _BATCH_BYTES = 1 << 26  # of sums
@@ -27,11 +27,7 @@ _PACKED_BATCH_BYTES = _BLOCK_BYTES = 1 << 23  # these stay in the cache
 def check_ngrams(scheme: Scheme, n: int) -> None:
     """Raise `Unsupported`, with the reason, if this scheme cannot encode n-grams of that length."""
     check_product(scheme, whole_number(n, "the length of an n-gram", 1, MAX_N))
-    if n > 1 and not scheme.keeps_order:
-        raise Unsupported(
-            "this quotation does not keep order under this binding, so 'ab' and 'ba' would be one n-gram; "
-            "use quotation=permutation"
-        )
+    check_sequence(scheme, n)
 
 
 def _renumbered(keys: np.ndarray, bound: int, dtype: type = np.int64) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,7 @@
 """Records and strings as filler-role bindings (Smolensky 2012, 2.1.1 and 2.2.1)."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from itertools import takewhile
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from vsa_bench.algebra.codebook import Codebook
 from vsa_bench.algebra.vector import Vector
 from vsa_bench.errors import VsaError, whole_number
+from vsa_bench.structures.arguments import expected
 from vsa_bench.structures.codec import fixed_roles, fixed_symbols, grows, named
 
 
@@ -20,19 +22,22 @@ class RecordCodec:
     def __init__(self, codebook: Codebook, fields: Iterable[str]) -> None:
         self.codebook = named(codebook)
         self.scheme = scheme = codebook.scheme
-        if isinstance(fields, str) or not (names := sorted(fields) if isinstance(fields, set) else list(fields)):
+        order = (
+            partial(sorted, key=str) if isinstance(fields, set | frozenset) else list
+        )  # a set's differs between runs
+        if isinstance(fields, str) or not (names := order(expected(fields, Iterable, "a list of fields"))):
             raise VsaError(f"expected a list of at least one field, not {fields!r}")
         self.roles = scheme.codebook(names, fixed_roles(scheme, len(names), "fields"))
         self._null = None if grows(scheme) else fixed_symbols(scheme, 1, "null")
 
     def encode(self, record: Mapping[str, str]) -> Vector:
-        if not isinstance(record, Mapping):
-            raise VsaError(f"a record is a dict from fields to symbols, not {type(record).__name__}")
+        expected(record, Mapping, "a record, as a dict from fields to symbols")
         return self._bound(record, [field for field in self.roles if field not in record])
 
     def _bound(self, record: Mapping[str, str], empty: list[str]) -> Vector:
         scheme, roles = self.scheme, self.roles
-        fields, symbols = [roles.index(field) for field in record], [self.codebook.index(s) for s in record.values()]
+        fields = [roles.index(field) for field in record]
+        symbols = [self.codebook.index(expected(name, str, "the name of a symbol")) for name in record.values()]
         terms = [scheme.bind(roles[fields], self.codebook[symbols])] if record else []
         if empty and self._null is not None:
             terms.append(scheme.bind(roles[empty], self._null))
@@ -66,7 +71,7 @@ class StringCodec:
     def encode(self, symbols: Sequence[str]) -> Vector:
         """A ``str`` is a string of characters; a list may hold longer names."""
         positions = self.roles.names
-        if len(symbols) > len(positions):
+        if len(expected(symbols, Sequence | np.ndarray, "a string or a list of symbols")) > len(positions):
             raise VsaError(f"the string has {len(symbols)} symbols, and the codec takes {len(positions)}; raise length")
         return self._record._bound(dict(zip(positions, symbols, strict=False)), positions[len(symbols) :][:1])
 

@@ -11,6 +11,9 @@ import numpy as np
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.vector import Vector
 from vsa_bench.errors import VsaError, unknown_name
+from vsa_bench.structures.arguments import expected
+from vsa_bench.structures.codec import a_scheme
+from vsa_bench.structures.products import check_sequence
 
 Arguments = tuple[Hashable, ...]
 Constituent = tuple[Arguments, str]
@@ -29,6 +32,7 @@ class Relation:
     """The cost of each element that the output has and the input lacks."""
 
     def __post_init__(self) -> None:
+        expected(self.holds, Callable, "a function that gives a relation's tuples")
         for weight in (self.input_weight, self.output_weight):
             if not (isinstance(weight, Real) and 0 < float(weight) < math.inf):
                 raise VsaError(f"the weights of the relation {self.name!r} must be positive and finite, not {weight!r}")
@@ -41,10 +45,15 @@ class Relation:
         return replace(self, input_weight=input_weight, output_weight=output_weight)
 
 
+def _string(structure: Any) -> list[Any]:
+    symbols = expected(structure, Iterable, "a string or a list of symbols")
+    return [expected(symbol, Hashable, "a symbol") for symbol in symbols]
+
+
 # The relations of 3.1.2 on any sequence. Positions count from 1.
-OCCURS = Relation("occurs", lambda string: ((symbol,) for symbol in string))
-FROM_LEFT = Relation("from-left", lambda string: enumerate(string, 1))
-FROM_RIGHT = Relation("from-right", lambda string: enumerate(reversed(string), 1))
+OCCURS = Relation("occurs", lambda string: zip(_string(string)))
+FROM_LEFT = Relation("from-left", lambda string: enumerate(_string(string), 1))
+FROM_RIGHT = Relation("from-right", lambda string: enumerate(_string(string)[::-1], 1))
 
 
 class Violations(NamedTuple):
@@ -57,10 +66,8 @@ class Format:
 
     def __init__(self, relations: Iterable[Relation]) -> None:
         self.relations: dict[str, Relation] = {}
-        for relation in relations:
-            if not isinstance(relation, Relation):
-                raise VsaError(f"a format is made of Relation objects, not {relation!r}")
-            if relation.name in self.relations:
+        for relation in expected(relations, Iterable, "a list of relations"):
+            if expected(relation, Relation, "a Relation").name in self.relations:
                 raise VsaError(f"two relations are named {relation.name!r}")
             self.relations[relation.name] = relation
         if not self.relations:
@@ -107,13 +114,16 @@ class FormatCodec:
     """
 
     def __init__(self, scheme: Scheme, relations: Format | Iterable[Relation]) -> None:
-        self.scheme, self.format = scheme, relations if isinstance(relations, Format) else Format(relations)
+        self.scheme = a_scheme(scheme)
+        self.format = relations if isinstance(relations, Format) else Format(relations)
         self.roles = scheme.codebook(self.format.relations, scheme.roles(len(self.format.relations)))
         self._symbols: dict[Hashable, Vector] = {}
 
     def constituent(self, arguments: Arguments, relation: str) -> Vector:
         """The relation's role bound to each argument, quoted by its place so that (a, b) differs from (b, a)."""
         scheme, bound = self.scheme, self.roles[relation]
+        if len(arguments) > 1:
+            check_sequence(scheme, 1 + len(arguments))
         for place, argument in enumerate(arguments):
             if argument not in self._symbols:
                 self._symbols[argument] = scheme.symbols(1)[0]

@@ -4,11 +4,14 @@ Each factor has an estimate, a blend of its codebook. A sweep updates them in tu
 from the vector, score the codebook against what is left, and blend the symbols again by their scores. The
 classical network (Kent and others 2020) blends by the raw scores. The stochastic one adds noise to the scores
 and keeps only those above a threshold, which searches a far larger space.
+
+Where binding multiplies components or frequencies, an estimate keeps their angles alone. Its few largest would
+otherwise grow at every sweep, and drown the rest.
 """
 
 import math
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -21,7 +24,7 @@ from vsa_bench.algebra.scheme import Scheme, Vectors
 from vsa_bench.algebra.stream import Stream, derive
 from vsa_bench.algebra.vector import Vector
 from vsa_bench.errors import Unsupported, VsaError, check_memory, whole_number
-from vsa_bench.structures.products import check_product, is_xor
+from vsa_bench.structures.products import Components, check_product, is_xor, multiplied_components, near_miss_variance
 
 VARIANTS = ("stochastic", "classical")
 MAX_FACTORS = 32
@@ -31,9 +34,12 @@ _PERIOD = {"stochastic": 20, "classical": 1000}  # sweeps between fresh starts, 
 _SWEEPS_IN_ONE_CALL = 10_000  # so that Ctrl-C is heard
 _MOST_WALKERS = 16
 _FALSE_ACCEPTS = 1e-4
+_ROUNDING = 0.005  # of a similarity, where codebooks are held in bytes
 
 Attempt = tuple[np.ndarray, float, int]
 """The best symbols seen, the similarity of their product to the vector, and the sweeps made."""
+Search = Callable[[int], Attempt]
+"""Makes the next attempt, given how many sweeps came before."""
 
 
 class Factors(NamedTuple):
@@ -103,14 +109,18 @@ class Resonator:
         check_factoring(self.scheme, len(sizes))
         self.variant = option("", choices=VARIANTS).parse("variant", variant)
         self.jitter = option(0.0, minimum=0, maximum=100).parse("jitter", jitter)
-        products, dim = math.prod(sizes), self.scheme.space.real_dim
+        dim = self.scheme.space.real_dim
         self.iterations = default_iterations(sizes) if iterations is None else whole_number(iterations, "iterations", 1)
-        # Hoeffding's bound on the best of that many unrelated products
-        chance = math.sqrt(2 * (math.log(products) - math.log(_FALSE_ACCEPTS)) / dim)
-        accept = min(max(0.5, chance), 0.999) if accept is None else accept
+        if accept is None:
+            # Shared factors with uneven components leave fewer than dim that tell two products apart.
+            variance = max(1 / dim, near_miss_variance(self.scheme, len(sizes)))
+            chance = math.sqrt(2 * variance * (math.log(math.prod(sizes)) - math.log(_FALSE_ACCEPTS)))  # Hoeffding
+            accept = min(max(0.5, chance), 0.999)
         self.accept = option(0.0, minimum=0, maximum=1).parse("accept", accept) - 1e-6
         active = option(0.0, minimum=0.01).parse("active", 0.45 * math.sqrt(dim) if active is None else active)
         self.thresholds = np.array([-NormalDist().inv_cdf(min(active / size, 0.5)) for size in sizes])
+        self._starts = np.cumsum([0, *sizes])
+        self._bytes: list[np.ndarray] | None = None
 
     def factor(self, vector: Vector, seed: int = 0) -> Factors:
         """The factors of one vector. ``seed`` fixes the noise."""
@@ -118,13 +128,18 @@ class Resonator:
         if len(vector) != 1:
             raise VsaError(f"a resonator factors one vector, not a batch of {len(vector)}")
         rng = Stream(derive("resonator", whole_number(seed, "seed")))
-        packed = all(isinstance(each.rows, Bits) for each in (vector, *self.codebooks)) and is_xor(self.scheme)
-        index, similarity, sweeps = (self._on_bits if packed else self._on_points)(vector, rng)
+        if all(isinstance(each.rows, Bits) for each in (vector, *self.codebooks)) and is_xor(self.scheme):
+            attempt = self._on_signs(vector, rng)
+        elif read := multiplied_components(self.scheme):
+            attempt = self._on_complex(vector, rng, read)
+        else:
+            attempt = self._on_points(vector, rng)
+        index, similarity, sweeps = self._searched(attempt)
         index, similarity = self._polished(vector, index, similarity)
         return Factors(index, similarity, similarity >= self.accept, sweeps)
 
-    def _searched(self, attempt: Callable[[int], Attempt]) -> Attempt:
-        """Make attempts, each told how many sweeps came before, until one is accepted or the sweeps run out."""
+    def _searched(self, attempt: Search) -> Attempt:
+        """Make attempts until one is accepted or the sweeps run out."""
         best, highest, sweeps = np.zeros(0, np.int64), -math.inf, 0
         while sweeps < self.iterations and highest < self.accept:
             index, similarity, sweeps = attempt(sweeps)
@@ -132,19 +147,34 @@ class Resonator:
                 best, highest = index, similarity
         return best, highest, sweeps
 
-    def _on_bits(self, vector: Vector, rng: Stream) -> Attempt:
-        books = [book.rows.values for book in self.codebooks]
-        network = np.concatenate(books), np.cumsum([0, *map(len, books)]), kernels.resonance.panels(books)
+    def _in_kernel(self, run: Callable[..., Attempt], accept: float, key: int, done: int) -> Attempt:
         thresholds = self.thresholds if self.variant == "stochastic" else np.empty(0)
-        settings = self.scheme.dim, thresholds, self.jitter, self.accept, rng.key() >> 1
+        last = min(done + _SWEEPS_IN_ONE_CALL, self.iterations)
+        return run(thresholds, self.jitter, accept, key >> 1, done, last, _PERIOD[self.variant])
+
+    def _on_signs(self, vector: Vector, rng: Stream) -> Search:
+        books = [book.rows.values for book in self.codebooks]
+        network = np.concatenate(books), self._starts, kernels.resonance.panels(books), self.scheme.dim
+        run = partial(kernels.resonance.on_signs, vector.rows.values[0], *network)
+        return partial(self._in_kernel, run, self.accept, rng.key())
+
+    def _on_complex(self, vector: Vector, rng: Stream, read: Components) -> Search:
+        if self._bytes is None:
+            check_memory(16 * self._starts[-1] * self.scheme.space.real_dim, "the codebooks as complex numbers")
+            books = (kernels.resonance.complex_bytes(read(book)) for book in self.codebooks)
+            self._bytes = [np.concatenate(parts) for parts in zip(*books, strict=True)]
+        values = read(vector)
+        unit = kernels.dense.normalize(np.hstack([values.real, values.imag]))[0]
+        run, key = partial(kernels.resonance.on_complex, unit, *self._bytes, self._starts), rng.key()
 
         def attempt(done: int) -> Attempt:
-            sweeps = done, min(done + _SWEEPS_IN_ONE_CALL, self.iterations), _PERIOD[self.variant]
-            return kernels.resonance.run(vector.rows.values[0], *network, *settings, *sweeps)
+            """The kernel's similarity is rounded, so the scheme has the last word."""
+            index, _, sweeps = self._in_kernel(run, self.accept - _ROUNDING, key, done)
+            return index, float(self.scheme.similarity(vector[0], self._products(index))), sweeps
 
-        return self._searched(attempt)
+        return attempt
 
-    def _on_points(self, vector: Vector, rng: Stream) -> Attempt:
+    def _on_points(self, vector: Vector, rng: Stream) -> Search:
         """Independent walkers share each call to the scheme, and every sweep of every walker counts."""
         scheme, books, period = self.scheme, self.codebooks, _PERIOD[self.variant]
         check_memory(4 * sum(map(len, books)) * scheme.embed(books[0][0]).size, "the embedded codebooks")
@@ -166,7 +196,7 @@ class Resonator:
             best = similarities.argmax()
             return leaders[:, best], float(similarities[best]), min(done + walkers, self.iterations)
 
-        return self._searched(attempt)
+        return attempt
 
     def _activated(self, scores: np.ndarray, place: int, rng: Stream) -> np.ndarray:
         if self.variant == "classical":

@@ -8,6 +8,7 @@ from types import MappingProxyType
 from typing import Any
 
 from vsa_bench.errors import VsaError, whole_number
+from vsa_bench.structures.arguments import expected
 
 Path = tuple[int, ...]
 """The children to take from the root down. The paper writes a path from the other end: its 01 is (1, 0)."""
@@ -26,7 +27,7 @@ class Tree:
         if label is not None and not (isinstance(label, str) and label):
             raise VsaError(f"a tree's label must be a string that is not empty, not {label!r}")
         self._symbols: dict[Path, str] = {} if label is None else {(): label}
-        for place, child in enumerate(children):
+        for place, child in enumerate(expected(children, Iterable, "a list of children")):
             below = child if isinstance(child, Tree) else Tree(child)
             self._symbols.update({(place, *path): symbol for path, symbol in below._symbols.items()})
             _check_nodes(len(self._symbols))
@@ -35,7 +36,7 @@ class Tree:
     @classmethod
     def from_bindings(cls, symbols: Mapping[Path, str]) -> Tree:
         """The tree with a symbol at each of these paths."""
-        for path, symbol in symbols.items():
+        for path, symbol in expected(symbols, Mapping, "a dict from paths to symbols").items():
             if not (isinstance(path, tuple) and isinstance(symbol, str) and symbol):
                 raise VsaError(f"expected a tuple of children and a symbol, not {path!r} and {symbol!r}")
             _check_depth(len(path))
@@ -44,28 +45,32 @@ class Tree:
         return cls.unchecked(dict(symbols))
 
     @classmethod
-    def unchecked(cls, symbols: dict[Path, str]) -> Tree:
+    def unchecked(cls, symbols: dict[Path, str], shape: dict[Path, int] | None = None) -> Tree:
         """`from_bindings` for readers and decoders, which hand over a dict that they know to be valid."""
         tree = object.__new__(cls)
         tree._symbols = symbols
+        if shape:
+            tree.shape = shape
         return tree
 
     @classmethod
     def from_string(cls, symbols: Iterable[str]) -> Tree:
         """A string in its recursive form, branching to the right: ``[k [a [b z]]]``."""
-        names = list(symbols)
+        names = list(expected(symbols, Iterable, "a string or a list of symbols"))
         _check_depth(last := len(names) - 1)
         return cls.from_bindings({(1,) * place + (0,) * (place < last): name for place, name in enumerate(names)})
 
     @classmethod
     def from_nltk(cls, tree: Any) -> Tree:
         """From an ``nltk.Tree``, whose empty labels stand for none."""
+        if not hasattr(tree, "treepositions"):
+            raise VsaError(f"expected an nltk.Tree, not {type(tree).__name__}")
         symbols: dict[Path, str] = {}
         waiting: list[tuple[Path, Any]] = [((), tree)]
         while waiting:
             path, node = waiting.pop()
             _check_depth(len(path))
-            is_leaf = not isinstance(node, list)
+            is_leaf = not hasattr(node, "treepositions")
             if label := str(node if is_leaf else node.label()):
                 symbols[path] = label
             waiting += [] if is_leaf else [((*path, place), child) for place, child in enumerate(node)]
@@ -108,11 +113,13 @@ class Tree:
 
     def mapped(self, symbols: Mapping[str, str], keep_others: bool = False) -> Tree:
         """With each symbol replaced (4.1.3). Those that the map lacks are deleted, unless they are kept."""
+        expected(symbols, Mapping, "a dict from symbols to symbols")
         found = ((path, symbols.get(old, old if keep_others else None)) for path, old in self._symbols.items())
         return Tree.unchecked({path: new for path, new in found if new is not None})
 
     def unify(self, other: Tree) -> Tree:
         """The bindings of both (4.1.1), or the empty tree if they fill one position differently."""
+        expected(other, Tree, "a Tree")
         clash = any(other._symbols.get(path, symbol) != symbol for path, symbol in self._symbols.items())
         return Tree() if clash else Tree.unchecked(self._symbols | other._symbols)
 
