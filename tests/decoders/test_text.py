@@ -90,3 +90,12 @@ def test_bad_questions_name_the_cause(cli, corpus):
     assert "train/ and test/" in cli.error("measure", "text", "--data", corpus / "train")
     assert "at most 32" in cli.error("measure", "text", "--data", corpus, "--items", 10**7)
     assert "no cue" in cli.error("measure", "text", "--data", corpus, "--noise", "flip:0.1@cue")
+
+
+def test_an_or_is_thinned_unless_the_user_sets_its_density(corpus):
+    rng = np.random.default_rng(1)
+    for file in (corpus / "train").iterdir():
+        file.write_text(file.read_text("utf-8") + "".join(rng.choice(list("fghijklmnopqrstuvw"), 600)), "utf-8")
+    thinned, full = vsa.measure("text", ["bsdc-seg", "bsdc-seg:max_density=1"], 1024, data=corpus)
+    assert (thinned["max_density"], "max_density" in full) == (0.5, False)
+    assert thinned["value"] > 0.95 and full["value"] <= 0.5

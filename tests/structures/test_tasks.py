@@ -120,3 +120,12 @@ def test_the_verdict_on_growth_follows_the_rows():
     assert "For the claim: map (1.10 times the bytes for each level from 3 to 5)." in verdict
     assert "Against it: bsc (no size in range suffices at depth 5), hrr (3.00 times" in verdict
     assert "The tensor product: tpr (2.00 times" in verdict
+    too_small = [row | {"bytes": None, "status": "not reached"} for row in rows]
+    assert growth_verdicts(too_small) == []
+    assert len(growth_verdicts(rows + [row | {"target": 0.9} for row in rows])) == 2
+
+
+def test_a_treebank_in_labelled_square_brackets(tmp_path):
+    (tmp_path / "bank").write_text("[S [NP a] [VP b]]")
+    rows = vsa.measure("tree", "map", data=tmp_path / "bank", labelled=[True, False])
+    assert [row["items"] for row in rows] == [5, 8]

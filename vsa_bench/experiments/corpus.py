@@ -66,7 +66,7 @@ def _lines_by_class(listing: Listing) -> dict[str, list[str]]:
         name = unicodedata.normalize("NFC", file.stem)
         if name in classes:
             raise VsaError(f"{file.parent} has two files for the class {name!r}")
-        text = read_text(file, "text file", MAX_FILE_BYTES)
+        text = read_text(file, "text file", MAX_FILE_BYTES, "UTF-8")  # a guess would garble most languages
         if "\0" in text:
             raise VsaError(f"the text file {file} holds NUL bytes, so it is not UTF-8 text; save it as UTF-8")
         lines = unicodedata.normalize("NFC", text).split("\n")

@@ -8,14 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from vsa_bench.algebra.options import option
+from vsa_bench.algebra.options import option, split_spec
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.task import Task, Trial
 from vsa_bench.errors import Unsupported, VsaError, check_memory
 from vsa_bench.experiments.corpus import Corpus, read_corpus
 from vsa_bench.experiments.intervals import wilson
+from vsa_bench.host import assembly
 from vsa_bench.host.hooks import hookimpl
 from vsa_bench.structures.ngrams import MAX_N, NgramSums, check_ngrams
+
+_DENSITY = 0.5  # at which a bit tells the most
 
 
 class Text(Task):
@@ -32,6 +35,7 @@ class Text(Task):
     input_options = ("data",)
     columns = ("classes", "test_samples")
     data: str | None = option(None, str)
+    thinned: Scheme | None = None
 
     @cached_property
     def corpus(self) -> Corpus:
@@ -47,8 +51,13 @@ class Text(Task):
     def check(self, scheme: Scheme) -> None:
         check_memory(8 * len(self.corpus.classes) * scheme.space.real_dim, "the class vectors")
         check_ngrams(scheme, self.items)
+        # Left to fill up, an OR of a long text is all ones. So it is thinned, unless the user has chosen a density.
+        if getattr(scheme.superposition, "max_density", 0) == 1 and "max_density" not in split_spec(scheme.name, "")[1]:
+            self.thinned = assembly.fitted(f"{scheme.name}:max_density={_DENSITY}", scheme.dim, roles=1)
 
     def run(self, trial: Trial) -> float:
+        if self.thinned:
+            trial.scheme = self.thinned.reseeded(trial.scheme.seed)
         scheme, corpus = trial.scheme, self.corpus
         sums = NgramSums(trial.symbols(len(corpus.alphabet)), self.items)
         classes = trial.stored(scheme.stack(sums.batches(*corpus.train)))
@@ -68,7 +77,8 @@ class Text(Task):
 
     def extras(self, row: Mapping[str, Any]) -> Mapping[str, Any]:
         corpus = self.corpus
-        return {"vocab": len(corpus.alphabet), "classes": len(corpus.classes), "test_samples": len(corpus.labels)}
+        sizes = {"vocab": len(corpus.alphabet), "classes": len(corpus.classes), "test_samples": len(corpus.labels)}
+        return sizes | {"max_density": _DENSITY} if self.thinned else sizes
 
 
 @hookimpl

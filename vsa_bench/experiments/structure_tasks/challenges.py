@@ -37,6 +37,7 @@ class Sentence(Task):
         if self.relations > self.items * self.kinds:
             raise Unsupported(f"a token starts one relation of each kind, so {self.relations} need more items or kinds")
         check_memory(self.probes("value") * scheme.binding.bytes_at_depth(1), "the facts of this sentence")
+        check_memory(8 * self.items * self.kinds, "choosing the relations", "use fewer items or kinds")
 
     def run(self, trial: Trial) -> dict[str, float]:
         scheme, tokens, rng = trial.scheme, self.items, trial.rng

@@ -29,14 +29,21 @@ def growth_verdicts(rows: Sequence[Mapping[str, Any]]) -> list[str]:
     curves: dict[tuple[Any, ...], dict[str, dict[int, Mapping[str, Any]]]] = defaultdict(lambda: defaultdict(dict))
     for row in rows:
         if row.get("target") and row.get("depth") is not None and row["items"] and "data" not in row:
-            load = (row.get("encoding", "paths"), row["items"], row["vocab"], row["noise"], row.get("children"))
+            load: tuple[Any, ...] = (
+                row.get("encoding", "paths"),
+                row["items"],
+                row["vocab"],
+                row["noise"],
+                row["target"],
+            )
+            load += (row.get("children"), row.get("correlation"), row.get("codebook"))
             if row["status"] in ("ok", "not reached"):
                 curves[load][row["scheme"]][row["depth"]] = row
     sentences = []
     for (encoding, nodes, *_), schemes in curves.items():
         sides: dict[str, list[str]] = {"For the claim": [], "Against it": [], "The tensor product": []}
         for name, by_depth in schemes.items():
-            if len(by_depth) > 1:
+            if len(by_depth) > 1 and by_depth[min(by_depth)]["status"] == "ok":  # or else depth is not the cause
                 escapes, evidence = _verdict([by_depth[depth] for depth in sorted(by_depth)])
                 tensor = structures.grows(assembly.example(name))
                 sides["The tensor product" if tensor else "For the claim" if escapes else "Against it"].append(evidence)

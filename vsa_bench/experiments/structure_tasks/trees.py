@@ -20,8 +20,8 @@ _TREES_IN_A_SHARE = 96  # of a treebank: enough to pay for drawing its codebook 
 
 
 @lru_cache(maxsize=2)
-def _treebank(path: str, _stamp: object) -> list[structures.Tree]:
-    return sorted(structures.read_treebank(path), key=lambda tree: -len(tree.shape))
+def _treebank(path: str, labelled: bool, _stamp: object) -> list[structures.Tree]:
+    return sorted(structures.read_treebank(path, labelled), key=lambda tree: -len(tree.shape))
 
 
 class _TreeTask(Task):
@@ -89,6 +89,8 @@ class Trees(_TreeTask):
     """How many generated trees share a trial's codebook."""
     data: str = option(None, str)
     """A treebank, which sets items, vocab and children. ``depth`` and the next two pick among its trees."""
+    labelled: bool = option(False)
+    """Whether the first symbol in each square bracket of the treebank is its label."""
     min_nodes: int = option(1, minimum=1)
     max_nodes: int = option(None, int, minimum=1)
     tensor_mib: float = option(32.0, minimum=0)
@@ -98,7 +100,7 @@ class Trees(_TreeTask):
         if self.data is None:
             return super()._prepare()
         status = os.stat(self.data) if os.path.exists(self.data) else None
-        every = _treebank(self.data, status and (status.st_mtime_ns, status.st_size))
+        every = _treebank(self.data, self.labelled, status and (status.st_mtime_ns, status.st_size))
         self.bank = [tree for tree in every if self.depth in (None, tree.depth)]
         self.bank = [tree for tree in self.bank if self.min_nodes <= len(tree.shape) <= (self.max_nodes or math.inf)]
         if not self.bank:
