@@ -21,18 +21,20 @@ _VERSIONS = ("numpy", "numba", "torch", "torch-hd", "faiss-cpu", "numkong")
 
 def _line(case: Case) -> tuple[str, bool]:
     times = seconds(case.ours, *([case.theirs] if case.theirs else []))
-    ours, share = times[0] / case.our_units, None
-    if case.bytes_moved:
-        share, limit = case.bytes_moved / ours / limits.bandwidth(case.bytes_moved), "bandwidth"
-    elif case.instructions:
-        share, limit = case.instructions[1] / ours / limits.steps_per_second(case.instructions[0]), case.instructions[0]
-    cells, missed = [case.work, duration(ours), "", "", ""], False
+    ours, cells = times[0] / case.our_units, dict.fromkeys(("peer", "ratio", "target", "limit"), "")
+    at_bandwidth = missed = False
+    if case.bound_by:
+        kind, amount = case.bound_by
+        limit = limits.per_second(kind, amount)
+        cells["limit"] = f"{amount / ours / limit:.0%} of {limit / 1e9:.3g} G {kind}/s"
+        at_bandwidth = kind in limits.MEMORY and amount / ours >= limits.AT_BANDWIDTH * limit
     if case.theirs:
-        ratio = times[1] / case.their_units / ours
-        missed = bool(case.target) and ratio < case.target and not (case.bytes_moved and share >= limits.AT_BANDWIDTH)
-        cells[2:] = f"{case.peer} {duration(times[1] / case.their_units)}", f"{ratio:,.{2 if ratio < 10 else 0}f}x", ""
-        cells[4] = f"{case.target:g}x{' **missed**' * missed}" if case.target else ""
-    return f"| {' | '.join(cells)} | {'' if share is None else f'{share:.0%} of {limit}'} |", missed
+        theirs = times[1] / case.their_units
+        ratio = theirs / ours
+        missed = ratio < (case.target or 0) and not at_bandwidth
+        cells["peer"], cells["ratio"] = f"{case.peer} {duration(theirs)}", f"{ratio:,.{2 if ratio < 10 else 0}f}x"
+        cells["target"] = f"{case.target:g}x{' **missed**' * missed}" if case.target else ""
+    return f"| {' | '.join([case.work, duration(ours), *cells.values()])} |", missed
 
 
 def main() -> None:
@@ -57,7 +59,7 @@ def main() -> None:
     missed = 0
     for topic in args.topics or topics:
         module = importlib.import_module(f"benchmarks.{topic}")
-        print(f"\n### {topic.capitalize()}\n\n{module.__doc__.strip()}\n")
+        print(f"\n## {topic.capitalize()}\n\n{module.__doc__.strip()}\n")
         print("| Work | Ours | Peer | Ratio | Target | Machine's limit |\n|---|---|---|---|---|---|")
         for case in module.cases():
             if args.only in case.work:

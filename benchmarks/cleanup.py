@@ -17,6 +17,7 @@ SIZES = [
     (1, 1000, 10_240),
     (300, 700, 100_000),
     (100_000, 10, 104),
+    (2000, 10, 10_240),
     (50, 10**6, 520),
 ]
 
@@ -37,11 +38,20 @@ def _binary(queries: int, symbols: int, dim: int, work: str, named: bool) -> Ite
         )
 
     assert np.array_equal(by_numkong(), s.cleanup(asked, book).index)
-    steps = ("popcounts", queries * symbols * dim / 512) if queries > 1 else None
+    steps = ("popcounts", queries * symbols * dim / 512) if queries > 1 else _limit(queries, book)
     for peer, theirs, target in (("faiss", lambda: index.search(left, 1), 3), ("numkong", by_numkong, 1.25)):
         yield Case(
-            f"bsc, {work}", lambda: s.cleanup(asked, book), peer, theirs, target if named else None, instructions=steps
+            f"bsc, {work}", lambda: s.cleanup(asked, book), peer, theirs, target if named else None, bound_by=steps
         )
+
+
+def _limit(queries: int, book: vsa.Vector) -> tuple[str, float] | None:
+    products = queries * len(book) * book.scheme.dim
+    if queries == 1:
+        return ("bytes read", book.rows.values.nbytes) if len(book) > 100 else None
+    if len(book) <= kernels.short_codebook.MOST_ROWS:
+        return "multiply-adds", products / 16
+    return ("byte dots", products / 64) if kernels.simd.HAS_DOT4 else None
 
 
 def _dense(name: str, queries: int, symbols: int, dim: int, work: str, named: bool) -> Case:
@@ -59,7 +69,7 @@ def _dense(name: str, queries: int, symbols: int, dim: int, work: str, named: bo
         "float32 BLAS",
         lambda: (left @ right.T).argmax(axis=1),
         2 if named else None,
-        instructions=("byte dots", queries * symbols * dim / 64) if queries > 1 and kernels.simd.HAS_DOT4 else None,
+        bound_by=_limit(queries, book),
     )
 
 

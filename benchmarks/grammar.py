@@ -39,11 +39,14 @@ def cases() -> Iterator[Case]:
             partial(error_rate, overlap, 2, 0.4, SAMPLES, name),
             partial(numpy_error_rate, overlap, 2, 0.4, name),
         )
-        yield Case(f"error-rate, {name}, 1e6 samples", ours, "NumPy", theirs, target=5)
+        words = SAMPLES * sum(overlap.weight_counts()) / 2  # a word gives two draws
+        yield Case(
+            f"error-rate, {name}, 1e6 samples", ours, "NumPy", theirs, target=5, bound_by=("random words", words)
+        )
     for file in ("english.cfg", "arithmetic.cfg"):
         rules = grammar.read_grammar(_EXAMPLES / file)
-        words = grammar.random_sentence(rules, 10, random.Random(0))
-        yield Case(f"parse 10 words, {file}, hrr", partial(grammar.parse, rules, words))
+        sentence = grammar.random_sentence(rules, 10, random.Random(0))
+        yield Case(f"parse 10 words, {file}, hrr", partial(grammar.parse, rules, sentence))
     marks = np.random.default_rng(0).integers(0, 3, (10, 4, 11))
     tableaux = [grammar.Tableau(str(number), "abcd", table) for number, table in enumerate(marks)]
     yield Case(

@@ -19,10 +19,8 @@ class Case:
     our_units: float = 1
     their_units: float = 1
     """How many units of work one call does. Times are shown for one unit."""
-    bytes_moved: float | None = None
-    """What one unit must read and write, where memory bandwidth is the limit."""
-    instructions: tuple[str, float] | None = None
-    """The kind and number of 512-bit steps that one unit needs, where those are the limit."""
+    bound_by: tuple[str, float] | None = None
+    """What limits the speed, as `limits.per_second` names it, and how much of that one unit needs."""
 
 
 def _burst(call: Callable[[], object], repeats: int) -> float:
@@ -37,7 +35,7 @@ def seconds(*calls: Callable[[], object]) -> list[float]:
     for call in calls:
         call()
     first = [_burst(call, 1) for call in calls]
-    rounds = 7 if sum(first) < 0.5 else 3 if sum(first) < 5 else 1
+    rounds = 5 if sum(first) < 0.5 else 3 if sum(first) < 5 else 1
     times: list[list[float]] = [[] for _ in calls]
     for _ in range(rounds):
         for call, once, taken in zip(calls, first, times, strict=True):

@@ -7,11 +7,12 @@ import numpy as np
 
 from benchmarks.harness import seconds
 from vsa_bench import kernels
+from vsa_bench.kernels.draws import word
 from vsa_bench.kernels.jit import inline, kernel
-from vsa_bench.kernels.simd import dot4, popcount, splat, store
+from vsa_bench.kernels.simd import dot4, load, popcount, splat, store
 
 AT_BANDWIDTH = 0.7
-"""The share of a plain copy's speed from which an operation counts as bound by memory."""
+"""The share of a plain copy's or read's speed from which an operation counts as bound by memory."""
 _ROUNDS = 400_000
 
 
@@ -31,9 +32,26 @@ def _copy_speed(size: int) -> float:
     return size / min(seconds(source.copy)[0], seconds(on_threads)[0])
 
 
-def bandwidth(size: float) -> float:
-    """Bytes read and written each second by a copy that moves about as many, and so uses the same cache."""
-    return _copy_speed(int(float(f"{size:.2g}")))
+@kernel
+def _read_loop(words: np.ndarray) -> np.ndarray:
+    """Four streams, since one alone leaves the memory system idle."""
+    a = b = c = d = splat(np.uint64(0))
+    quarter = len(words) // 32 * 8
+    for at in range(0, quarter, 8):
+        a, b = a ^ load(words, at), b ^ load(words, at + quarter)
+        c, d = c ^ load(words, at + 2 * quarter), d ^ load(words, at + 3 * quarter)
+    out = np.empty(8, np.uint64)
+    store(out, 0, a ^ b ^ c ^ d)
+    return out
+
+
+@cache
+def _read_speed(size: int) -> float:
+    words = np.ones(size // 8, np.uint64)
+    parts = np.array_split(words, kernels.threads.count())
+    return size / min(
+        seconds(lambda: _read_loop(words))[0], seconds(lambda: kernels.threads.gather(_read_loop, parts))[0]
+    )
 
 
 @inline
@@ -81,11 +99,49 @@ def _dot_loop(out: np.ndarray) -> None:
         store(out, 16 * i, a[i] ^ b[i] ^ c[i] ^ d[i])
 
 
+@inline
+def _products(totals: Any, lanes: Any) -> Any:
+    a, b, c, d = totals
+    return a * lanes + lanes, b * lanes + lanes, c * lanes + lanes, d * lanes + lanes
+
+
+@kernel
+def _multiply_add_loop(out: np.ndarray) -> None:
+    a, b, c, d, lanes = _four(out, 0), _four(out, 4), _four(out, 8), _four(out, 12), splat(out[16])
+    for _ in range(_ROUNDS):
+        a, b, c, d = _products(a, lanes), _products(b, lanes), _products(c, lanes), _products(d, lanes)
+    for i in range(4):
+        store(out, 16 * i, a[i] + b[i] + c[i] + d[i])
+
+
+@kernel
+def _hash_loop(out: np.ndarray) -> None:
+    total = np.uint64(0)
+    for i in range(16 * _ROUNDS):
+        total ^= word(out[0], i)
+    out[1] = total
+
+
+# Each loop, its scratch type, and the steps in one of its rounds.
+_LOOPS = {
+    "popcounts": (_popcount_loop, np.uint64, 16 + 2 / 3),  # with an XOR and an add each; two more adds vary the input
+    "byte dots": (_dot_loop, np.int32, 16),
+    "multiply-adds": (_multiply_add_loop, np.float32, 16),
+    "random words": (_hash_loop, np.uint64, 16),
+}
+MEMORY = {"bytes copied": _copy_speed, "bytes read": _read_speed}
+
+
 @cache
-def steps_per_second(kind: str) -> float:
-    """512-bit steps on all threads: "popcounts" (each with its XOR and add) or "byte dots"."""
-    if kind == "popcounts":
-        taken = _on_all_threads(lambda _: _popcount_loop(np.arange(64, dtype=np.uint64)))
-    else:
-        taken = _on_all_threads(lambda _: _dot_loop(np.arange(64, dtype=np.int32)))
-    return 16 * _ROUNDS * kernels.threads.count() / taken
+def _steps_per_second(kind: str) -> float:
+    loop, dtype, steps = _LOOPS[kind]
+    taken = _on_all_threads(lambda _: loop((np.arange(64) / 100).astype(dtype)))
+    return steps * _ROUNDS * kernels.threads.count() / taken
+
+
+def per_second(kind: str, amount: float) -> float:
+    """The most bytes or steps on all threads. Bytes are timed at about that amount, and so in the same cache.
+
+    A step is one 512-bit vector, except for random words, which have 64 bits.
+    """
+    return MEMORY[kind](int(float(f"{amount:.2g}"))) if kind in MEMORY else _steps_per_second(kind)

@@ -1,5 +1,5 @@
 """Each operation through the Python API. An operation meets its target by its ratio, or by running at the
-speed of a plain copy. Both libraries quote with their own default: torchhd always shifts. Where our superposition
+speed of memory. Both libraries quote with their own default: torchhd always shifts. Where our superposition
 ends in a threshold, theirs is followed by `normalize`."""
 
 import math
@@ -71,7 +71,7 @@ def _operations(name: str, count: int, dim: int) -> Iterator[Case]:
     theirs = _in_torchhd(model, count, s.dim, s.superposition.linear) if model else {}
     for operation, (call, inputs) in ours.items():
         try:
-            moved = sum(map(_held_bytes, [*inputs, call()]))
+            read, written = sum(map(_held_bytes, inputs)), _held_bytes(call())
         except vsa.VsaError:  # the scheme lacks the operation
             continue
         yield Case(
@@ -80,7 +80,7 @@ def _operations(name: str, count: int, dim: int) -> Iterator[Case]:
             model and "torchhd",
             theirs.get(operation),
             2 if (count, dim) in SIZES[:2] else None,
-            bytes_moved=moved if count > 1 else None,
+            bound_by=("bytes read" if written < read / 10 else "bytes copied", read + written) if count > 1 else None,
         )
 
 

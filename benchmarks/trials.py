@@ -1,14 +1,16 @@
 """A whole `pairs` trial: draw the vectors, bind, superpose, unbind and clean up, among 1,000 symbols."""
 
 import itertools
-import math
 from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
+import torch
+import torchhd
 
 import vsa_bench as vsa
 from benchmarks.harness import Case
+from benchmarks.operations import random_in_torchhd
 
 VOCAB = 1000
 SIZES = ((1024, 20, 200), (10_000, 200, 16))  # dim, items, and the trials in one call of ours
@@ -35,16 +37,8 @@ def _modular_queries(dim: int, items: int) -> int:
 
 
 def torchhd_trial(scheme: str, model: str, dim: int, items: int) -> float:
-    import torch
-    import torchhd
-
-    settings, queries = {}, items
-    if model in ("MCR", "CGR"):
-        settings, queries = {"block_size": 16, "dtype": torch.int16}, _modular_queries(dim, items)
-    elif model == "BSBC":  # it counts blocks, where we count bits
-        dim = math.isqrt(dim)
-        settings = {"block_size": dim, "dtype": torch.int16}
-    words, roles = (torchhd.random(count, dim, model, **settings) for count in (VOCAB, items))
+    queries = _modular_queries(dim, items) if model in ("MCR", "CGR") else items
+    words, roles = (random_in_torchhd(model, count, dim) for count in (VOCAB, items))
     picks = torch.randint(VOCAB, (items,))
     trace = torchhd.multiset(words[picks].bind(roles))
     if scheme == "map-b":
