@@ -138,3 +138,20 @@ def test_copies_are_equal_and_of_the_same_scheme(core, duplicate):
     assert duplicate(total) == total and duplicate(total).scheme == s
     assert duplicate(total) + book["c"] == total + book["c"]
     assert duplicate(book).scheme.symbols(1) == s.symbols(1)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda s, x: x * 10**400,
+        lambda s, x: x / 10**400,
+        lambda s, x: s.unquote(x, -(2**63)),
+        lambda s, x: s.quote(x, np.array([1, 2**63], np.uint64)),
+        lambda s, x: s.unbind(x, x, np.ones(2)),
+        lambda s, x: s.similarity(x, x, np.ones(2)),
+    ],
+)
+def test_odd_arguments_are_refused(call):
+    s = vsa.scheme("map", 100)
+    with pytest.raises(vsa.VsaError):
+        call(s, s.symbols(2))

@@ -147,7 +147,7 @@ class Scheme:
 
     def unbind(self, cue: Vectors, trace: Vectors, side: Literal["role", "filler"] = "role") -> Vector:
         """What is bound to ``cue`` in ``trace``. ``side`` says which of the two the cue was."""
-        if side not in ("role", "filler"):
+        if not isinstance(side, str) or side not in ("role", "filler"):
             raise VsaError(f"side must be 'role' or 'filler', not {side!r}")
         unbind = self.binding.unbind_rows if side == "role" else self.binding.unbind_filler_rows
         return self._rowwise(unbind, cue, trace)
@@ -244,6 +244,8 @@ class Scheme:
         _check_lengths(len(vectors.rows), counts.size)
         check_memory(counts.size * vectors.rows.values[:1].nbytes, "the quoted vectors")
         steps = counts.astype(np.int64).reshape(-1)
+        if np.count_nonzero(steps < 0 if counts.dtype.kind == "u" else steps == -(1 << 63)):
+            raise VsaError("times must lie within 2^63 - 1 of zero")
         rows = self.quotation.quote_rows(vectors.rows, steps if direction > 0 else -steps)
         return Vector(self, rows, vectors.single and counts.ndim == 0)
 
@@ -262,6 +264,8 @@ class Scheme:
         Each batch adds an axis, so two batches give a matrix; with ``paired``, row meets row instead.
         """
         left, right = self.own(left), self.own(right)
+        if not isinstance(paired, int | np.bool_):
+            raise VsaError(f"paired must be True or False, not {paired!r}")
         if paired:
             _check_lengths(len(left.rows), len(right.rows))
             scores = paired_similarities(self.space, left.rows, right.rows)

@@ -24,6 +24,13 @@ class NotABatch(VsaError, TypeError):
     pass
 
 
+def _as_float(number: Real) -> float:
+    try:
+        return float(number)
+    except OverflowError:
+        raise VsaError("the number is too large to scale a vector by") from None
+
+
 class Vector:
     """Immutable. ``*`` binds, from the left, or scales by a number; ``+`` and ``-`` superpose.
 
@@ -76,7 +83,7 @@ class Vector:
         return Vector(self.scheme, self.rows.take(index), single, totals)
 
     def __mul__(self, other: Any) -> Vector:
-        return self.scheme.scale(self, float(other)) if isinstance(other, Real) else self.scheme.bind(self, other)
+        return self.scheme.scale(self, _as_float(other)) if isinstance(other, Real) else self.scheme.bind(self, other)
 
     def __rmul__(self, other: Any) -> Vector:
         return self * other
@@ -84,7 +91,7 @@ class Vector:
     def __truediv__(self, other: float) -> Vector:
         if not isinstance(other, Real) or not other:
             raise VsaError("a vector can be divided only by a number other than 0; unbind undoes a binding")
-        return self * (1 / float(other))
+        return self * (1 / _as_float(other))
 
     def __neg__(self) -> Vector:
         return self.scheme.scale(self, -1.0)
