@@ -94,15 +94,15 @@ def fused_arguments(dynamics: Dynamics) -> tuple[Any, ...] | None:
     medium, landscape, form = dynamics.medium, dynamics.landscape, dynamics.fused()
     if form is None or not isinstance(medium, Span):
         return None
-    diffusion = kernels.diffusion
+    tiles = kernels.tiles
     writes, unused = form.climbs or not medium.exact, np.ones((1, 1), np.float32)
     # Where the read-out magnifies some directions of noise much more than others, bytes would blur the weak ones.
     in_bytes = kernels.simd.HAS_DOT4 and not writes and landscape.size >= _FEWEST_IN_BYTES and medium.noise_gain < 3
-    write = diffusion.tiles_of_dense(medium.write if writes else unused)
-    read = diffusion.tiles_of_dense(unused if in_bytes else medium.read)
-    mix = diffusion.mixer(medium.read if in_bytes else unused)
+    write = tiles.of_dense(medium.write if writes else unused)
+    read = tiles.of_dense(unused if in_bytes else medium.read)
+    mix = tiles.mixer(medium.read if in_bytes else unused)
     return (
         (form.kind, form.climbs, form.bias.astype(np.float32), float(form.gain), float(form.bowl)),
-        (landscape.starts, diffusion.tiles_of_sparse(landscape.weights)),
+        (landscape.starts, tiles.of_sparse(landscape.weights)),
         (0.0 if medium.exact else medium.realization.sharpness, write, read, medium.rank, in_bytes, mix),
     )

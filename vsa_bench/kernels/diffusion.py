@@ -29,7 +29,7 @@ f32, u64 = np.float32, np.uint64
 LANES = 16
 TILE = 8
 MEAN_FIELD, LOTKA_VOLTERRA, POLYNOMIAL = range(3)
-_LEVELS = 24  # of a byte, for each standard deviation
+LEVELS = 24  # of a byte, for each standard deviation
 _ROUNDING = 1.5 * 2**23  # adding it to a float32 leaves the nearest integer in the low bits
 
 
@@ -41,25 +41,6 @@ class Tiles(NamedTuple):
     offsets: np.ndarray
     """Where each kept column's binding starts in a block."""
     values: np.ndarray
-
-
-def _tiles(height: int, ends: np.ndarray, columns: np.ndarray, values: np.ndarray) -> Tiles:
-    return Tiles(height, ends.astype(np.int64), columns.astype(np.int32) * LANES, values.ravel())
-
-
-def _strips(matrix: np.ndarray) -> Tiles:
-    """Triangular and block-diagonal matrices cost only what they hold."""
-    strips = np.zeros((-(-len(matrix) // TILE), TILE, matrix.shape[1]), matrix.dtype)
-    strips.reshape(-1, matrix.shape[1])[: len(matrix)] = matrix
-    kept = strips.any(axis=1)
-    ends = np.concatenate([[0], np.cumsum(kept.sum(axis=1))])
-    return _tiles(TILE, ends, np.nonzero(kept)[1], strips.transpose(0, 2, 1)[kept])
-
-
-def tiles_of_dense(matrix: np.ndarray) -> Tiles:
-    """Rounding errors count as zero."""
-    sizes = np.abs(matrix)
-    return _strips(np.where(sizes > 1e-6 * sizes.max(), matrix, 0).astype(f32, copy=False))
 
 
 class Mixer(NamedTuple):
@@ -74,28 +55,6 @@ class Mixer(NamedTuple):
     scales: np.ndarray
     offsets: np.ndarray
     """Undoes the 128 that makes each draw an unsigned byte."""
-
-
-def mixer(matrix: np.ndarray) -> Mixer:
-    size = len(matrix)
-    rest = np.zeros((size, -(-size // 4) * 4), f32)
-    rest[:, :size] = matrix
-    np.fill_diagonal(rest, 0)
-    steps = np.maximum(np.abs(rest).max(axis=1), 1e-3 * np.abs(matrix.diagonal())) / 127
-    rest /= steps[:, None]
-    small = np.rint(rest, out=rest).astype(np.int8)
-    offsets = -128 * small.sum(axis=1, dtype=np.int32)
-    return Mixer(_strips(small.view(np.int32)), matrix.diagonal().astype(f32), (steps / _LEVELS).astype(f32), offsets)
-
-
-def tiles_of_sparse(matrix: Any) -> Tiles:
-    """From SciPy's compressed rows. Strips are used only where rows share enough columns to pay."""
-    padded = matrix.copy()
-    padded.resize(-(-matrix.shape[0] // TILE) * TILE, matrix.shape[1])
-    strips = padded.tobsr((TILE, 1))
-    if len(strips.indices) * 3 < matrix.nnz:
-        return _tiles(TILE, strips.indptr, strips.indices, strips.data)
-    return _tiles(1, matrix.indptr, matrix.indices, matrix.data)
 
 
 def aligned(rows: int, size: int) -> np.ndarray:
@@ -219,7 +178,7 @@ def fill_noise(out: np.ndarray, key: int, block: int, step: int) -> None:
 
 @inline
 def _as_byte(draws: Any, at: Any, place: Any) -> Any:
-    level = minimum(maximum(load(draws, at + place * LANES) * _all(_LEVELS), _all(-128)), _all(127))
+    level = minimum(maximum(load(draws, at + place * LANES) * _all(LEVELS), _all(-128)), _all(127))
     bits = reinterpret(level + _all(_ROUNDING + 128), np.int32) & splat(np.int32(255))
     return bits << splat(np.int32(8 * place))
 
