@@ -11,6 +11,7 @@ from vsa_bench.harmony.schedules import through
 from vsa_bench.plugin import VsaError, hookimpl, option
 
 _WINNER_TAKES_ALL = 1e6
+_WIDEST_RANGE = 1e30  # that float32 holds with room to spare
 
 
 class MeanField(Dynamics):
@@ -39,7 +40,8 @@ class MeanField(Dynamics):
     def _cooling(self, hot: float, cool: float, progress: np.ndarray) -> np.ndarray:
         """Slowly while the large weights sort the states, then fast, so that the smallest decide what is left."""
         fine = self.landscape.fine_scale
-        return through(hot * fine**0.5, cool * fine, cool * 1e-4, at=(0, 0.75, 0.88), geometric=True)(progress)
+        first, last = hot * max(fine, 0.01) ** 0.5, cool * min(1e-4, fine / 100)
+        return through(first, cool * fine, last, at=(0, 0.75, 0.88), geometric=True)(progress)
 
     def temperature(self, progress: np.ndarray) -> np.ndarray:
         # A cleanup sharpens blends, which is like cooling, and so it takes more heat and noise to explore.
@@ -110,6 +112,8 @@ class InBowl(Dynamics):
                 f"Harmony is unbounded with bowl={self.bowl:g}: it must exceed the top eigenvalue of the weights, "
                 f"{top * landscape.scale:.6g}"
             )
+        if not 1 / _WIDEST_RANGE < self.bowl / landscape.scale < _WIDEST_RANGE:
+            raise VsaError(f"bowl={self.bowl:g} is out of all proportion to a grammar of scale {landscape.scale:.3g}")
         return self.bowl / landscape.scale
 
     @cached_property

@@ -7,7 +7,7 @@ import pytest
 import scipy
 
 import vsa_bench as vsa
-from vsa_bench.harmony import Dynamics, HarmonicGrammar, anneal, optimum, random_grammar, realize
+from vsa_bench.harmony import Dynamics, HarmonicGrammar, anneal, optimum, quantize, random_grammar, realize
 from vsa_bench.host.registry import registry
 from vsa_bench.plugin import Binding, Configurable, Recipe, Space, hookimpl, option
 
@@ -128,6 +128,10 @@ def test_the_trace_follows_a_best_run_through_the_given_schedules():
     assert (trace.temperature[50], trace.lam[85]) == pytest.approx((0.2, 0.5))
 
 
+def test_a_schedule_may_be_a_comparison(ldnet):
+    assert anneal(ldnet, runs=16, steps=200, lam=lambda progress: progress < 0.9).best.harmony == 0
+
+
 def test_a_thresholding_scheme_is_its_sum_unless_thresholded():
     grammar = random_grammar("chain", 6, 4, seed=8)
     by_sum, by_majority = (anneal(grammar, name, 96, readout="cleanup", runs=64, steps=100) for name in ("map", "bsc"))
@@ -231,3 +235,56 @@ def test_a_small_dim_takes_the_cleanup_readout():
     grammar = random_grammar("chain", 16, 6)
     assert [realize(grammar, "map", dim).readout for dim in (64, 100, 400)] == ["cleanup", "cleanup", "exact"]
     assert scipy.sparse.issparse(realize(grammar).landscape.weights)
+
+
+@pytest.mark.parametrize("penalty", [1e6, 1e9])
+def test_hard_constraints_do_not_hide_the_other_weights(penalty):
+    soft = random_grammar("chain", 8, 8)
+    upper = scipy.sparse.triu(soft.weights)
+    upper.data[::10] = -penalty
+    grammar = HarmonicGrammar(soft.fillers, soft.roles, soft.bias, upper + upper.T)
+    assert anneal(grammar, runs=256).best.harmony == pytest.approx(optimum(grammar))
+
+
+def test_a_start_is_read_without_crosstalk_from_clamped_roles():
+    grammar, rng = random_grammar("chain", 3, 30), np.random.default_rng(0)
+    for seed in range(5):
+        state = grammar.state_of(grammar.starts[:-1] + rng.integers(3, size=30))
+        held = grammar.clamped({role: state[role] for role in grammar.roles[:25]})
+        network = realize(held, "hrr", 128, readout="exact", seed=seed)
+        assert quantize(network, network.encode(state)) == state
+
+
+def test_optimum_agrees_with_brute_force_on_ragged_and_clamped_grammars():
+    rng = np.random.default_rng(0)
+    for _ in range(60):
+        sizes = rng.integers(1, 4, rng.integers(1, 7))
+        upper = scipy.sparse.random_array((sizes.sum(),) * 2, density=rng.random() / 2, rng=rng)
+        indices = np.concatenate([np.arange(size) for size in sizes]), np.arange(len(sizes)).repeat(sizes)
+        names = list("abc"), list("uvwxyz")[: len(sizes)]
+        bias = rng.normal(size=sizes.sum())
+        grammar = HarmonicGrammar.from_arrays(*names, *indices, bias, -upper - upper.T, within_roles=True)
+        held = rng.random(len(sizes)) < 0.3
+        states = np.array(list(itertools.product(*map(range, np.where(held, 1, sizes))))) + grammar.starts[:-1]
+        clamped = grammar.clamped(grammar.state_of(grammar.starts[:-1][held]))
+        assert optimum(clamped) == pytest.approx(grammar.harmonies(states).max())
+    forced = random_grammar("dense", 1, 100)
+    assert optimum(forced) == pytest.approx(forced.harmonies(np.arange(100)[None])[0])
+
+
+@pytest.mark.parametrize(
+    "call, cause",
+    [
+        (lambda grammar: anneal(realize(grammar), readout="cleanup"), "exact read-out already"),
+        (lambda grammar: anneal(grammar, dynamics="polynomial:bowl=1e100"), "out of all proportion"),
+        (lambda grammar: anneal(grammar, dim=1 << 26), "4 fillers and 3 roles would need"),
+        (lambda grammar: quantize(grammar, np.zeros(256)), "expected a network"),
+        (lambda grammar: realize("problem.json"), "expected a HarmonicGrammar"),
+        (lambda grammar: random_grammar("chain", 0, 3), "at least 1"),
+        (lambda grammar: random_grammar("chain", 2, 3, -1), "seed"),
+        (lambda grammar: random_grammar("chain", 1, 10**7), "the limit is"),
+    ],
+)
+def test_bad_calls_are_refused(ldnet, call, cause):
+    with pytest.raises(vsa.VsaError, match=cause):
+        call(ldnet)

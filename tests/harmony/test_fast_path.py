@@ -133,6 +133,20 @@ def test_the_schemes_own_operations_match_the_formed_vectors(scheme, fillers, ro
     assert "vectors" not in vars(network)
 
 
+@pytest.mark.parametrize("scheme", ["map", "hrr"])
+def test_roles_with_fillers_of_their_own_meet_only_those(scheme, monkeypatch):
+    own = np.arange(60)
+    grammar = HarmonicGrammar.from_arrays(map(str, own), map(str, range(12)), own, own // 5)
+    blends = np.random.default_rng(0).random((2, 60)).astype(np.float32)
+    network = realize(grammar, scheme, 250, readout="cleanup")
+    span = media.Span(network)
+    monkeypatch.setattr(media, "MOST_IN_SPAN", 0)
+    monkeypatch.setattr(media, "CHUNK_FLOATS", 2000)
+    neurons = media.Neurons(network, threshold=False)
+    assert neurons.similarities(neurons.encode(blends)) == pytest.approx(span.encode(blends), abs=5e-3)
+    assert [len(part.encoding.codebook) for part in neurons._parts] == [10] * 6
+
+
 def test_cleanup_reads_by_the_schemes_own_unbinding():
     network = realize(random_grammar("chain", 4, 3), "hrr:unbinding=exact", 64, readout="cleanup")
     scheme, trace = network.scheme, network.scheme.superpose(network.bound([1, 4, 10]))

@@ -1,6 +1,7 @@
 """Harmonic Grammars from Python and from files, and the command that reads them."""
 
 import json
+import random
 from pathlib import Path
 
 import numpy as np
@@ -61,6 +62,14 @@ def test_variants_leave_the_original_alone(ldnet):
         ({"allowed": {"x": []}}, "no filler allowed"),
         ({"fillers": ["a", "a"]}, "listed twice"),
         ({"fillers": "ab"}, "list of filler names"),
+        ({"weights": 5}, "must be a matrix"),
+        ({"bias": [[1], [1, 2]]}, "rows of one length"),
+        ({"bias": {"a/x": 1, ("a", "x"): 2}}, "given twice"),
+        ({"bias": {"/" * 10**6: 1}}, "too long"),
+        ({"fillers": ["a" * 10_001]}, "too long"),
+        ({"allowed": ["a"]}, "must map roles"),
+        ({"clamp": "a/x"}, "must map roles"),
+        ({"roles": ["\u00e9"], "clamp": {"\u00e9": "a", "e\u0301": "b"}}, "one role twice"),
         ({"roles": []}, "at least one role"),
         ({"fillers": map(str, range(2000)), "roles": map(str, range(2000))}, "the limit is"),
     ],
@@ -125,3 +134,29 @@ def test_bad_files_are_refused(cli, problem, text, cause):
     problem.write_text(text)
     message = cli.error("anneal", problem)
     assert cause in message and problem.name in message
+
+
+def test_a_mutated_file_gives_its_own_harmonies_or_an_error(problem):
+    rng, ran = random.Random(0), 0
+    odd = [None, True, 0, -3, 1e100, 1e-320, 10**400, "", "/", "Is", "root", "Is/root", "S/root", [], {}, [[]]]
+
+    def mutated(value):
+        if not isinstance(value, list | dict) or rng.random() < 0.1:
+            return rng.choice(odd)
+        changed, key = value.copy(), rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
+        changed[key] = mutated(value[key])
+        return changed
+
+    for _ in range(400):
+        problem.write_text(json.dumps(fields := mutated(PROBLEM)))
+        try:
+            outcomes = anneal(problem, "map", runs=2, steps=100).outcomes
+        except VsaError as error:
+            assert problem.name in str(error)
+            continue
+        for state, harmony, _ in outcomes:
+            held = {f"{filler}/{role}" for role, filler in state.items()}
+            terms = [value for name, value in fields["bias"].items() if name in held]
+            assert harmony == pytest.approx(sum(terms + [w for a, b, w in fields["weights"] if {a, b} <= held]))
+            ran += 1
+    assert ran > 20

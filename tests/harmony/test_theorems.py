@@ -110,6 +110,26 @@ def test_faithfulness_counts_an_empty_filler_as_a_deletion_and_a_repeat_as_a_lon
     assert grammar.harmony({"1": "A", "2": "A"}) == 2 * 2.5 - 2**2 * 0.5 - 4
 
 
+def test_faithfulness_takes_relations_that_test_their_symbols_or_hold_of_every_string():
+    vowels = Relation("vowel", lambda string: (place for place, letter in enumerate(string) if letter in "AE"), 2, 3)
+    relations = Format([vowels, Relation("length", lambda string: [len(string)])])
+    grammar = faithful(HarmonicGrammar(list("ABE"), ["1", "2"]), relations, "BAB")
+    for string in itertools.product("ABE", repeat=2):
+        assert grammar.harmony(dict(zip("12", string, strict=True))) == relations.harmony("BAB", string)
+
+
+@pytest.mark.parametrize(
+    "relation, given, cause",
+    [
+        (OCCURS, "ABA", "2 times in the relation 'occurs'"),
+        (Relation("trigram", lambda string: zip(string, string[1:], string[2:], strict=False)), "ABC", "second-order"),
+    ],
+)
+def test_faithfulness_that_weights_cannot_hold_is_refused(relation, given, cause):
+    with pytest.raises(VsaError, match=cause):
+        faithful(HarmonicGrammar(list("ABC"), ["1", "2", "3"]), Format([relation]), given)
+
+
 @pytest.mark.parametrize("units", FUNCTIONS)
 def test_ascent_never_lowers_harmony_and_ends_at_a_local_maximum(core, units, listed):
     network, rng = realize(listed.grammar, core, 48, readout="exact"), np.random.default_rng(3)

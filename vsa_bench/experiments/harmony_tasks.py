@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -19,6 +18,7 @@ from vsa_bench.host.hooks import hookimpl
 
 Rows = Sequence[Mapping[str, Any]]
 _ENOUGH = 0.9
+_MOST_STATES_SEARCHED = 5_000_000
 
 
 def _by_scheme(rows: Rows) -> dict[str, Rows]:
@@ -102,15 +102,14 @@ class Anneal(_EngineTask):
     def conclusions(cls, rows: Rows) -> list[str]:
         lines, curves = [], _by_scheme(rows)
         swept = all(len({row["dim"] for row in curve}) == len(curve) > 2 for curve in curves.values())
-        if swept and all(curve[0]["readout"] == "cleanup" for curve in curves.values()):
+        if curves and swept and all(curve[0]["readout"] == "cleanup" for curve in curves.values()):
             least = {name: _least_dim(curve) for name, curve in curves.items()}
             found = (f"{row['dim']:,} for {name} ({row['value']:.0%})" for name, row in least.items() if row)
             if listed := ", ".join(found):
                 lines.append(f"Smallest dim tried that solves {_ENOUGH:.0%} of the problems: {listed}.")
-            worst = {name: min(curve, key=lambda row: row["dim"]) for name, curve in curves.items()}
-            for row in list(worst.values())[:1]:
-                shares = ", ".join(f"{name} solves {each['value']:.0%}" for name, each in worst.items())
-                lines.append(f"At the smallest dim, {shares}; as many random guesses would solve {row['chance']:.2g}.")
+            worst = [min(curve, key=lambda row: row["dim"]) for curve in curves.values()]
+            shares = ", ".join(f"{row['scheme']} solves {row['value']:.0%}" for row in worst)
+            lines.append(f"At the smallest dim, {shares}; as many random guesses would solve {worst[0]['chance']:.2g}.")
         return lines + [f"{name}: {curve[0]['note']}." for name, curve in curves.items() if curve[0]["note"]]
 
 
@@ -138,17 +137,19 @@ class Errors(_Hurried):
         check_memory(
             100 * self.items * float(self.vocab) ** min(self.items, 30), "listing every state", "use fewer items"
         )
-        states = np.array(list(itertools.product(range(self.vocab), repeat=self.items))) + grammar.starts[:-1]
-        harmonies = grammar.harmonies(states)
+        states = np.arange(self.vocab**self.items)[:, None] // self.vocab ** np.arange(self.items) % self.vocab
+        harmonies = grammar.harmonies(states + grammar.starts[:-1])
         return harmonies.max() - harmonies
 
     def network(self, trial: Trial) -> harmony.Realization:
-        rng = trial.rng.numpy()
+        rng, listed = trial.rng.numpy(), 0
         for _ in range(200):
             drawn = harmony.random_grammar("chain", self.vocab, self.items, rng)
             grammar = harmony.HarmonicGrammar(drawn.fillers, drawn.roles, np.rint(2 * drawn.bias), drawn.weights)
-            if (self._gaps(grammar) == self.gap).any():
+            if self.gap in (gaps := self._gaps(grammar)):
                 return harmony.Realization(grammar, trial.scheme, self.readout)
+            if (listed := listed + len(gaps)) > _MOST_STATES_SEARCHED:
+                break
         raise VsaError(f"grammars of this size seldom have a state {self.gap} below the optimum; lower gap")
 
     def run(self, trial: Trial) -> float:

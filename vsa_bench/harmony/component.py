@@ -3,39 +3,14 @@
 from __future__ import annotations
 
 import math
-import numbers
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from vsa_bench.errors import VsaError, check_memory, unknown_name, whole_number
+from vsa_bench.errors import VsaError, check_memory, whole_number
+from vsa_bench.harmony.checks import check_bounded, checked_seed, one_of, positive, real_array
 from vsa_bench.harmony.units import UNITS, Units
-
-
-def real_array(values: Any, what: str, width: int | None = None, ndim: tuple[int, ...] = (1, 2)) -> np.ndarray:
-    """As float64, once known to be finite and of the right shape."""
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise VsaError(f"{what} must have rows of one length") from None
-    if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
-        raise VsaError(f"{what} must hold finite real numbers, with no NaN or infinity")
-    if array.ndim not in ndim or not array.size or width not in (None, array.shape[-1]):
-        wanted = "be a matrix" if width is None else f"have {width} components"
-        raise VsaError(f"{what} must {wanted}, not shape {array.shape}")
-    return array.astype(np.float64)
-
-
-def positive(value: Any, name: str, or_zero: bool = False) -> float:
-    if not isinstance(value, numbers.Real) or not 0 <= float(value) < math.inf or not (value or or_zero):
-        raise VsaError(f"{name} must be a finite number {'of at least' if or_zero else 'above'} 0, not {value!r}")
-    return float(value)
-
-
-def check_bounded(state: np.ndarray, step: int) -> None:
-    if not np.abs(state).max() < 1e100:
-        raise VsaError(f"the network diverged at step {step + 1:,}; lower dt, or scale the weights down")
 
 
 class Ascent(NamedTuple):
@@ -62,9 +37,7 @@ class Component:
         self.size = len(self.weights)
         if self.weights.shape != (self.size, self.size):
             raise VsaError(f"the weight matrix must be square, not of shape {self.weights.shape}")
-        if not isinstance(units, Units) and units not in UNITS:
-            raise VsaError(unknown_name("units", units, UNITS))
-        self.units = units if isinstance(units, Units) else UNITS[units]
+        self.units = units if isinstance(units, Units) else UNITS[one_of(units, "units", UNITS)]
         self.bias = np.zeros(self.size) if bias is None else real_array(bias, "the bias", self.size, (1,))
 
     def checked(self, state: Any) -> np.ndarray:
@@ -127,7 +100,7 @@ class Component:
     ) -> Ascent:
         """Spread activation until no neuron moves by more than ``tolerance`` in a step (Theorem 5.3.4)."""
         state, external, dt = self.checked(start), self._external(input), self._safe_step()
-        harmonies = [self.harmony(state, input)]
+        harmonies, tolerance = [self.harmony(state, input)], positive(tolerance, "the tolerance", or_zero=True)
         for step in range(whole_number(steps, "steps", 1)):
             change = dt * self.velocity(state, external)
             state = np.clip(state + change, self.units.low, self.units.high)
@@ -156,7 +129,7 @@ class Component:
         usual = self._safe_step() * units.steepest * (0.05 if math.isinf(units.high) else 0.005)
         dt = usual if dt is None else positive(dt, "dt")
         spread = math.sqrt(2 * positive(temperature, "the temperature", or_zero=True) * dt)
-        rng = np.random.default_rng(whole_number(seed, "seed", 0, 1 << 128))
+        rng = np.random.default_rng(checked_seed(seed))
         inside = units.low + 1e-9, units.high - 1e-9  # the gradient is infinite at the ends of the range
         for step in range(whole_number(steps, "steps", 1)):
             gradient = state @ self.weights + external - units.inverse(np.clip(state, *inside))

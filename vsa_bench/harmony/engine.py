@@ -11,17 +11,17 @@ import numpy as np
 
 from vsa_bench import kernels
 from vsa_bench.algebra.scheme import Scheme
-from vsa_bench.errors import VsaError, whole_number
+from vsa_bench.errors import VsaError, check_memory, whole_number
 from vsa_bench.files import FilePath
 from vsa_bench.harmony import schedules
-from vsa_bench.harmony.component import real_array
+from vsa_bench.harmony.checks import checked_seed, real_array
 from vsa_bench.harmony.dynamics import find_dynamics
 from vsa_bench.harmony.grammar import HarmonicGrammar
 from vsa_bench.harmony.landscape import Landscape
 from vsa_bench.harmony.media import medium_for
 from vsa_bench.harmony.outcomes import Annealed, Outcome
 from vsa_bench.harmony.realization import Realization, realize
-from vsa_bench.harmony.simulation import Progress, Simulation
+from vsa_bench.harmony.simulation import TRACE_POINTS, Progress, Simulation
 
 SETTLED_WITHIN = 0.1
 """A run has settled if every activation is this near to its value in one discrete state."""
@@ -64,18 +64,25 @@ def anneal(
     kind, settings = find_dynamics(dynamics)
     steps = None if steps is None else whole_number(steps, "steps", 1, MAX_STEPS)
     runs = None if runs is None else whole_number(runs, "runs", 1, MAX_RUNS)
-    seed = whole_number(seed, "seed", 0, 1 << 128)
+    seed = checked_seed(seed)
     if isinstance(grammar, str | os.PathLike):
         grammar = HarmonicGrammar.load(grammar)
     if not isinstance(grammar, HarmonicGrammar | Realization):
         raise VsaError(f"expected a HarmonicGrammar or the path of a problem file, not {type(grammar).__name__}")
     whole = grammar.grammar if isinstance(grammar, Realization) else grammar
     free, kept = whole.free()
+    if trace:
+        check_memory(16 * TRACE_POINTS * len(free), f"a trace of {len(free):,} bindings", "leave it out")
     if not isinstance(grammar, Realization):
-        network = realize(free, scheme, dim, readout=readout or ("cleanup" if threshold else None), seed=seed)
-    else:
+        network = realize(free, scheme, dim, readout="cleanup" if threshold and readout is None else readout, seed=seed)
+    elif readout in (None, grammar.readout):
         network = grammar.of_free_roles()
-    start = None if start is None else real_array(start, "the start", network.neurons, (1,))
+    else:
+        raise VsaError(f"this network has the {grammar.readout} read-out already; give readout to realize")
+    if start is not None:
+        start = real_array(start, "the start", network.neurons, (1,))
+        if isinstance(grammar, Realization) and whole.clamp and network.readout == "exact":
+            start = grammar.activations(start)[kept] @ network.vectors  # or the clamped roles would be crosstalk
 
     counts: Counter[tuple[int, ...]] = Counter()
     first_seen: dict[tuple[int, ...], tuple[range, int]] = {}
@@ -93,9 +100,7 @@ def anneal(
         if trace:
             first_run = range(min(runs, simulation.batch_size())), 0
             traced = simulation.trace(*(first_seen[found[0]] if found else first_run))
-            some = free.starts[None, :-1]  # the clamped roles add a constant, which any one state shows
-            offset = whole.harmonies(_with_clamps(whole, kept[some])) - free.harmonies(some)
-            traced = replace(traced, harmony=traced.harmony + offset)
+            traced = replace(traced, harmony=traced.harmony + whole.clamped_harmony(kept))
     made, note = network.scheme, describe_threshold(network.scheme, threshold)
     ran = (runs, simulation.steps, made.name, made.dim, network.readout, dynamics)
     return Annealed(outcomes, runs - counts.total(), *ran, note, traced)
@@ -103,13 +108,15 @@ def anneal(
 
 def quantize(network: Realization, state: Any, dynamics: str = "lotka-volterra") -> dict[str, str] | None:
     """The discrete state that attracts a state of the neurons under quantisation alone (Theorem 6.1.1), if any."""
+    if not isinstance(network, Realization):
+        raise VsaError(f"expected a network, as realize gives, not {type(network).__name__}")
     best = anneal(network, runs=1, steps=2000, dynamics=dynamics, lam=0, start=state).best
     return best.state if best else None
 
 
 def _with_clamps(grammar: HarmonicGrammar, states: np.ndarray) -> np.ndarray:
     """Rows of the free roles' bindings, as rows of every role's."""
-    held = np.array([grammar.index((filler, role)) for role, filler in grammar.clamp.items()], np.int64)
+    held = grammar.some_indices(grammar.clamp)
     full = np.empty((len(states), len(grammar.roles)), np.int64)
     full[:, grammar.role_index[held]] = held
     full[:, grammar.role_index[states[0]]] = states

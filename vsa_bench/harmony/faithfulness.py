@@ -2,17 +2,71 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from vsa_bench.errors import VsaError
+from vsa_bench.harmony.checks import one_of
 from vsa_bench.harmony.grammar import HarmonicGrammar
-from vsa_bench.structures.relations import Constituent, Format
+from vsa_bench.structures.relations import Arguments, Format, Relation
 
 MAX_BINDINGS = 1000
-_BLANK = object()
+_BLANK = "\0"
+_TRIED = 16  # whole states, on which the pieces must add up
+
+
+def _elements(relation: Relation, string: Sequence[str]) -> Iterator[Arguments]:
+    """With any repeats, and without those that rest on a blank."""
+    elements = (each if isinstance(each, tuple) else (each,) for each in relation.holds(string))
+    return (each for each in elements if _BLANK not in each)
+
+
+def _terms(
+    grammar: HarmonicGrammar, relation: Relation, given: Sequence[str], empty: str | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """One relation's biases and weights, found by showing it each binding, and each pair, among blanks."""
+    wanted = Counter(_elements(relation, given))
+    for element, count in wanted.most_common(1):
+        if count > 1:
+            raise VsaError(
+                f"the input has {element} {count} times in the relation {relation.name!r}, and a network's "
+                "faithfulness needs each element once; give repeats their own names, or leave the relation out"
+            )
+    roles = grammar.role_index.tolist()
+    fillers = [_BLANK if name == empty else name for name in map(grammar.fillers.__getitem__, grammar.filler_index)]
+
+    def supplied(*bindings: int) -> set[Arguments]:
+        string = [_BLANK] * len(grammar.roles)
+        for binding in bindings:
+            string[roles[binding]] = fillers[binding]
+        return set(_elements(relation, string))
+
+    def reward(elements: set[Arguments]) -> float:
+        return sum(relation.input_weight if each in wanted else -relation.output_weight for each in elements)
+
+    always = supplied()
+    alone = [supplied(binding) - always for binding in range(len(grammar))]
+    bias, weights = np.array([reward(each) for each in alone], float), np.zeros((len(grammar), len(grammar)))
+    tried = np.random.default_rng(0).integers(grammar.starts[:-1], grammar.starts[1:], (_TRIED, len(grammar.roles)))
+    states = [(state, always.union(*(alone[i] for i in state))) for state in map(set, tried.tolist())]
+    for i in range(len(grammar)):
+        for j in range(grammar.starts[roles[i] + 1], len(grammar)):
+            weights[i, j] = -2 * relation.output_weight * len(alone[i] & alone[j])
+            if joint := supplied(i, j).difference(always, alone[i], alone[j]):
+                weights[i, j] += reward(joint)
+                for state, counted in states:
+                    if i in state and j in state:
+                        counted |= joint
+    for state, counted in states:
+        if wrong := counted ^ supplied(*state):
+            raise VsaError(
+                f"the relation {relation.name!r} is beyond a second-order grammar: each element must rest on one "
+                f"filler or two, whatever the others are, and {min(wrong, key=repr)} does not"
+            )
+    bias[: grammar.starts[1]] += reward(always) - reward(set(wanted))  # kappa prime, so that a faithful state gains 0
+    return bias, weights + weights.T
 
 
 def faithful(
@@ -22,30 +76,18 @@ def faithful(
 
     A state is read as the string of its fillers, in the order of the roles; the filler ``empty`` holds a place
     and stands in no relation. What a state gains is ``relations.harmony(given, string)``, if each element of a
-    relation rests on at most two of its fillers and arises once. An element that two fillers each supply is a
-    vector of twice the length, and costs what it would in the network.
+    relation arises once. An element that two fillers each supply is a vector of twice the length, and costs what
+    it would in the network.
     """
+    if not (isinstance(grammar, HarmonicGrammar) and isinstance(relations, Format) and isinstance(given, Sequence)):
+        raise VsaError("faithful takes a HarmonicGrammar, a Format, and a string or list of symbols")
     if len(grammar) > MAX_BINDINGS:
         raise VsaError(f"faithfulness looks at every pair of bindings, so it takes at most {MAX_BINDINGS:,}")
-    wanted = set(relations.bindings(given))
-
-    def supplied(*bindings: int) -> set[Constituent]:
-        string = [_BLANK] * len(grammar.roles)
-        for binding in bindings:
-            if (filler := grammar.fillers[grammar.filler_index[binding]]) != empty:
-                string[grammar.role_index[binding]] = filler
-        return {each for each in relations.bindings(string) if _BLANK not in each[0]}
-
-    def reward(constituents: set[Constituent]) -> float:
-        return float(relations.rewards(given, constituents).sum()) if constituents else 0.0
-
-    alone = [supplied(binding) for binding in range(len(grammar))]
-    bias, weights = np.array([reward(each) for each in alone]), np.zeros((len(grammar), len(grammar)))
-    for i, j in itertools.combinations(range(len(grammar)), 2):
-        if grammar.role_index[i] != grammar.role_index[j]:
-            doubled = sum(2 * relations.relations[name].output_weight for _, name in alone[i] & alone[j])
-            weights[i, j] = weights[j, i] = reward(supplied(i, j) - alone[i] - alone[j]) - doubled
-    bias[: grammar.starts[1]] -= reward(wanted)  # kappa prime, so that a faithful state gains 0
+    if empty is not None:
+        one_of(empty, "filler", grammar.fillers)
+    given = [_BLANK if symbol == empty else symbol for symbol in given]
+    terms = [_terms(grammar, relation, given, empty) for relation in relations.relations.values()]
+    bias, weights = (np.sum(parts, axis=0) for parts in zip(*terms, strict=True))
     names = grammar.fillers, grammar.roles, grammar.filler_index, grammar.role_index
     joined = HarmonicGrammar.from_arrays(*names, grammar.bias, grammar.weights + weights, within_roles=True)
     return joined.with_input(grammar.input + bias).clamped(grammar.clamp)

@@ -81,7 +81,7 @@ class Landscape:
         weights, gaps = np.abs(self.weights.data), self.by_role(np.maximum, self.bias) - self.bias
         ratios = [3 * np.quantile(weights, 0.25) / np.sqrt(np.mean(weights**2))] if len(weights) else []
         ratios += [3 * np.median(gaps[gaps > 0])] if gaps.any() else []
-        return float(np.clip(min(ratios, default=1), 0.01, 1))
+        return float(np.clip(min(ratios, default=1), 1e-12, 1))
 
 
 def _coupling(grammar: HarmonicGrammar, largest: float) -> float:

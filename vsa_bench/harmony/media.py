@@ -11,11 +11,12 @@ so under ``cleanup`` the state relaxes toward its own cleaned-up form, displaced
 from __future__ import annotations
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from vsa_bench.algebra.encoding import Encoding
-from vsa_bench.errors import Unsupported, VsaError
+from vsa_bench.errors import Unsupported, VsaError, check_memory
 from vsa_bench.harmony.factors import gram_factor
 from vsa_bench.harmony.landscape import top_eigenvalue
 from vsa_bench.harmony.realization import CHUNK_FLOATS, MOST_IN_SPAN, Realization
@@ -112,6 +113,15 @@ def _cleanup_factors(realization: Realization) -> tuple[np.ndarray, np.ndarray]:
     return realization.readers * length, realization.vectors.T / length
 
 
+class _Part(NamedTuple):
+    """A few slots, with the stretch of the codebook that they use."""
+
+    encoding: Encoding
+    bindings: np.ndarray
+    places: tuple[np.ndarray, np.ndarray]
+    """The slot and symbol of each of those bindings, in the encoding."""
+
+
 class Neurons(Medium):
     """The state is every neuron's activation. Large grammars go through the scheme's own binding and unbinding."""
 
@@ -122,36 +132,42 @@ class Neurons(Medium):
         self._formed = len(grammar) <= MOST_IN_SPAN and len(grammar) * self.rank <= _MOST_FLOATS_FORMED // 4
         self._formed |= not realization.probe.is_linear
         if self._formed:
-            self._vectors = realization.vectors / self._length
-            self._readers = (realization.readers * self._length).astype(np.float32)
+            check_memory(16 * len(grammar) * self.rank, f"the vectors of {len(grammar):,} bindings", "lower dim")
+            self._vectors, self._readers = realization.vectors / self._length, realization.readers * self._length
             self.cost = 2.0 * len(grammar) * self.rank
         else:
             self._divide_work()
         self._threshold_gain = self._measure_threshold() if threshold else None
 
     def _divide_work(self) -> None:
-        """Encodings of a few slots each. Slots are whichever are fewer, roles or fillers, where binding commutes."""
+        """Parts of a few slots each. Slots are whichever are fewer, roles or fillers, where binding commutes."""
         realization, grammar = self.realization, self.realization.grammar
-        slots, symbols = realization.roles, realization.fillers
-        self._place = grammar.role_index, grammar.filler_index
+        slots, symbols, slot, symbol = realization.roles, realization.fillers, grammar.role_index, grammar.filler_index
         if len(symbols) < len(slots) and realization.scheme.binding.commutative and realization.unbinds_by_adjoint:
-            slots, symbols, self._place = symbols, slots, self._place[::-1]
-        self._shape = len(slots), len(symbols)
-        step = max(1, CHUNK_FLOATS // 4 // self.rank)
-        self._parts = [
-            (slice(at, at + step), Encoding(symbols, slots[at : at + step])) for at in range(0, len(slots), step)
-        ]
-        for _, encoding in self._parts:  # one embedded codebook, and one probe, serve them all
-            vars(encoding).update(symbols=self._parts[0][1].symbols, is_linear=True)
+            slots, symbols, slot, symbol = symbols, slots, symbol, slot
+        check_memory(4 * len(symbols) * realization.probe.symbols.shape[1], "the embedded fillers", "lower dim")
+        embedded, step = Encoding(symbols).symbols, max(1, CHUNK_FLOATS // 4 // self.rank)
+        order = np.argsort(slot, kind="stable")
+        self._parts, self.cost = [], 0.0
+        for bindings in np.split(order, np.flatnonzero(np.diff(slot[order] // step)) + 1):
+            rows, columns = (slice(index[bindings].min(), index[bindings].max() + 1) for index in (slot, symbol))
+            encoding = Encoding(symbols[columns], slots[rows])
+            vars(encoding).update(symbols=embedded[columns], is_linear=True)  # one codebook and one probe serve all
+            self._parts.append(
+                _Part(encoding, bindings, (slot[bindings] - rows.start, symbol[bindings] - columns.start))
+            )
+            self.cost += 2.0 * self.rank * encoding.slots * (len(encoding.codebook) + 100)
         self._scale = self._length / realization.own_scores
-        self.cost = 2.0 * self.rank * len(slots) * (len(symbols) + 100)
 
     def encode(self, activations: np.ndarray) -> np.ndarray:
         if self._formed:
             return activations @ self._vectors
-        table = np.zeros((len(activations), *self._shape), np.float32)
-        table[:, *self._place] = activations / self._length
-        return np.sum([encoding.forward(table[:, part]) for part, encoding in self._parts], axis=0)
+        state = np.zeros((len(activations), self.rank), np.float32)
+        for encoding, bindings, places in self._parts:
+            table = np.zeros((len(activations), encoding.slots, len(encoding.codebook)), np.float32)
+            table[:, *places] = activations[:, bindings] / self._length
+            state += encoding.forward(table)
+        return state
 
     def hold(self, neurons: np.ndarray) -> np.ndarray:
         return (neurons / self._length).astype(np.float32)
@@ -159,8 +175,10 @@ class Neurons(Medium):
     def _read(self, state: np.ndarray) -> np.ndarray:
         if self._formed:
             return state @ self._readers.T
-        table = np.concatenate([encoding.read(state) for _, encoding in self._parts], axis=1)
-        return table[:, *self._place] * self._scale
+        found = np.empty((len(state), self.landscape.size), np.float32)
+        for encoding, bindings, places in self._parts:
+            found[:, bindings] = encoding.read(state)[:, *places]
+        return found * self._scale
 
     def _thresholded(self, state: np.ndarray) -> np.ndarray:
         space, like = self.realization.scheme.space, self.realization.bound([0]).rows

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from vsa_bench.errors import VsaError, unknown_name
-from vsa_bench.harmony.component import Component, check_bounded, positive, real_array
+from vsa_bench.harmony.checks import check_bounded, listed, mapping, positive, real_array
+from vsa_bench.harmony.component import Component
 
 _MOST_STEPS = 10**8
 
@@ -18,13 +19,13 @@ class Network:
     """Named components. Each one's external input is the sum of what its inward pathways carry."""
 
     def __init__(self, components: Mapping[str, Component]) -> None:
-        if not components or not all(isinstance(each, Component) for each in components.values()):
+        self.components = dict(mapping(components, "the components must map names to Component objects"))
+        if not self.components or not all(isinstance(each, Component) for each in self.components.values()):
             raise VsaError("a network is made from a mapping of names to Component objects")
-        self.components = dict(components)
         self.pathways: list[tuple[str, str, np.ndarray]] = []
 
     def _find(self, name: str) -> Component:
-        if name not in self.components:
+        if not isinstance(name, Hashable) or name not in self.components:
             raise VsaError(unknown_name("component", name, self.components))
         return self.components[name]
 
@@ -47,10 +48,12 @@ class Network:
     ) -> dict[str, np.ndarray]:
         """Every component's state after that much time (1.2.1). Those in ``hold`` keep their start; others' is 0."""
         states = {name: np.zeros(component.size) for name, component in self.components.items()}
-        states |= {name: self._find(name).checked(state) for name, state in (start or {}).items()}
+        given = mapping(start, "the start must map components to states")
+        states |= {name: self._find(name).checked(state) for name, state in given.items()}
         if len({len(state) for state in states.values() if state.ndim == 2} - {1}) > 1:
             raise VsaError("states stacked in rows must have the same number of rows in every component")
-        held = {name: self._find(name) for name in ([hold] if isinstance(hold, str) else hold)}
+        names = listed(hold)
+        held = {name: self._find(name) for name in ([str(hold)] if names is None else names)}
         moving = {name: component for name, component in self.components.items() if name not in held}
         if not (steps := positive(time, "time") / positive(dt, "dt")) <= _MOST_STEPS:
             raise VsaError(f"time / dt is {steps:.3g} steps, and the limit is {_MOST_STEPS:,}")

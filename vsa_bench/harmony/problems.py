@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import heapq
 import itertools
 import math
+from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 import scipy  # its submodules load at first use
 
-from vsa_bench.errors import VsaError, check_memory, unknown_name
+from vsa_bench.errors import VsaError, check_memory, whole_number
+from vsa_bench.harmony.bindings import check_count
+from vsa_bench.harmony.checks import checked_seed, one_of
 from vsa_bench.harmony.grammar import HarmonicGrammar
 
 GRAPHS = ("chain", "ring", "tree", "dense")
@@ -17,11 +22,12 @@ _WAY_OUT = "use fewer roles or fillers"
 
 def random_grammar(graph: str, fillers: int, roles: int, seed: int | np.random.Generator = 0) -> HarmonicGrammar:
     """Weights drawn from -1, 0, 0 and 1 between the fillers of neighbouring roles, and biases from N(0, 0.25)."""
-    if graph not in GRAPHS:
-        raise VsaError(unknown_name("graph", graph, GRAPHS))
+    one_of(graph, "graph", GRAPHS)
+    fillers, roles = whole_number(fillers, "fillers", 1), whole_number(roles, "roles", 1)
+    check_count(fillers * roles)
     links = roles * (roles - 1) // 2 if graph == "dense" else roles
-    check_memory(100 * links * fillers**2, "a random grammar of this size", _WAY_OUT)
-    rng = np.random.default_rng(seed)
+    check_memory(100 * links * (fillers**2 + 1), "a random grammar of this size", _WAY_OUT)
+    rng = seed if isinstance(seed, np.random.Generator) else np.random.default_rng(checked_seed(seed))
     if graph == "dense":
         edges = list(itertools.combinations(range(roles), 2))
     else:
@@ -39,34 +45,52 @@ def random_grammar(graph: str, fillers: int, roles: int, seed: int | np.random.G
 
 
 def optimum(grammar: HarmonicGrammar) -> float:
-    """The highest Harmony of any state, by eliminating one role at a time, those with fewest neighbours first."""
-    spans = [np.arange(start, stop) for start, stop in itertools.pairwise(grammar.starts)]
-    for name, filler in grammar.clamp.items():
-        held = grammar.index((filler, name))
-        spans[grammar.role_index[held]] = np.array([held])
-    bias, weights = grammar.bias + grammar.input + grammar.weights.diagonal() / 2, grammar.weights
-    # Each table has an axis for each of its roles, in rising order.
-    tables: dict[tuple[int, ...], np.ndarray] = {(role,): bias[span] for role, span in enumerate(spans)}
-    neighbours: dict[int, set[int]] = {}
-    for role, span in enumerate(spans):
-        rows = weights[span]
-        neighbours[role] = set(grammar.role_index[rows.indices].tolist()) - {role}
-        dense = rows.toarray()
-        tables |= {(role, other): dense[:, spans[other]] for other in neighbours[role] if other > role}
-    for role in neighbours:  # clamping can hide a link from one of its ends
-        for other in neighbours[role]:
-            neighbours[other].add(role)
-    while neighbours:
-        role = min(neighbours, key=lambda each: len(neighbours[each]))
-        others = neighbours.pop(role)
-        axes = sorted(others | {role})
-        check_memory(16 * math.prod(len(spans[axis]) for axis in axes), "finding the true optimum", _WAY_OUT)
-        total = np.zeros([1] * len(axes))
-        for key in [key for key in tables if role in key]:
-            total = total + tables.pop(key).reshape([len(spans[axis]) if axis in key else 1 for axis in axes])
-        rest = tuple(sorted(others))
-        best = np.broadcast_to(total.max(axis=axes.index(role)), [len(spans[axis]) for axis in rest])
-        tables[rest] = tables.get(rest, 0) + best
-        for other in others:
-            neighbours[other] = (neighbours[other] | others) - {other, role}
-    return float(tables[()])
+    """The highest Harmony of any state, by eliminating one role at a time."""
+    if not isinstance(grammar, HarmonicGrammar):
+        raise VsaError(f"expected a HarmonicGrammar, not {type(grammar).__name__}")
+    # A role with one filler would only widen the tables, so it is clamped too.
+    whole = grammar.clamped(grammar.state_of(grammar.starts[:-1][np.diff(grammar.starts) == 1]))
+    free, kept = whole.free()
+    sizes, spans = np.diff(free.starts).tolist(), [slice(*ends) for ends in itertools.pairwise(free.starts.tolist())]
+    pairs = free.weights.tocoo()
+    links = scipy.sparse.csr_array(
+        (np.ones(pairs.nnz, bool), (free.role_index[pairs.row], free.role_index[pairs.col])), (len(sizes),) * 2
+    )
+    linked = [set(row.tolist()) - {role} for role, row in enumerate(np.split(links.indices, links.indptr[1:-1]))]
+    order = []
+    for role, others in _fewest_neighbours_first(linked):
+        check_memory(16 * math.prod(sizes[axis] for axis in (role, *others)), "finding the true optimum", _WAY_OUT)
+        order.append((role, others))
+    turn = {role: place for place, (role, _) in enumerate(order)}
+
+    bias, best = free.bias + free.input + free.weights.diagonal() / 2, 0.0
+    # For each role, the tables in which it is the first to go, with their axes.
+    waiting: dict[int, list[tuple[list[int], np.ndarray]]] = defaultdict(list)
+    for role, others in order:
+        axes = [role, *sorted(others, key=turn.__getitem__)]
+        tables = [([role], bias[spans[role]]), *waiting.pop(role, [])]
+        tables += [
+            ([role, other], free.weights[spans[role], spans[other]].toarray()) for other in linked[role] & others
+        ]
+        total = np.zeros([sizes[axis] for axis in axes])
+        for own, table in tables:
+            total += table.reshape([sizes[axis] if axis in own else 1 for axis in axes])
+        if others:
+            waiting[axes[1]].append((axes[1:], total.max(axis=0)))
+        else:
+            best += total.max()
+    return float(best + whole.clamped_harmony(kept))
+
+
+def _fewest_neighbours_first(linked: list[set[int]]) -> Iterator[tuple[int, set[int]]]:
+    """Each role, with the neighbours that it has when its turn comes. Its going makes them neighbours."""
+    neighbours = dict(enumerate(map(set, linked)))
+    queue = sorted((len(others), role) for role, others in neighbours.items())
+    while queue:
+        count, role = heapq.heappop(queue)
+        if role in neighbours and count == len(neighbours[role]):
+            yield role, (others := neighbours.pop(role))
+            for other in others:
+                neighbours[other] |= others
+                neighbours[other] -= {other, role}
+                heapq.heappush(queue, (len(neighbours[other]), other))

@@ -11,10 +11,12 @@ import numpy as np
 from vsa_bench.algebra.encoding import Encoding
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.vector import Vector
-from vsa_bench.errors import TooLarge, Unsupported, VsaError, check_memory, unknown_name
-from vsa_bench.harmony.component import Component, positive, real_array
+from vsa_bench.errors import TooLarge, Unsupported, VsaError, check_memory
+from vsa_bench.harmony.bindings import State
+from vsa_bench.harmony.checks import one_of, positive, real_array
+from vsa_bench.harmony.component import Component
 from vsa_bench.harmony.factors import gram_factor, inverted
-from vsa_bench.harmony.grammar import HarmonicGrammar, State
+from vsa_bench.harmony.grammar import HarmonicGrammar
 from vsa_bench.harmony.landscape import Landscape
 from vsa_bench.host import assembly
 
@@ -45,9 +47,14 @@ class Realization:
         fillers: Vector | None = None,
         roles: Vector | None = None,
     ) -> None:
-        if readout not in READOUTS:
-            raise VsaError(unknown_name("read-out", readout, READOUTS))
+        _check_arguments(grammar, readout)
+        if not isinstance(scheme, Scheme):
+            raise VsaError(f"expected a Scheme, not {type(scheme).__name__}; realize also takes a scheme's name")
         self.grammar, self.scheme, self.readout = grammar, scheme, readout
+        names = len(grammar.fillers) + len(grammar.roles)
+        # Each vector is also held in the form that binding works on, and in its real embedding.
+        what = f"the vectors of {len(grammar.fillers):,} fillers and {len(grammar.roles):,} roles"
+        check_memory(3 * names * scheme.space.symbol_bytes, what, "lower dim")
         fresh = scheme.reseeded(scheme.seed)
         self.fillers = fresh.symbols(len(grammar.fillers)) if fillers is None else scheme.own(fillers).as_batch()
         self.roles = fresh.roles(len(grammar.roles)) if roles is None else scheme.own(roles).as_batch()
@@ -205,6 +212,12 @@ class Realization:
         return Component((curvature + curvature.T) / 2 + identity, bias=self.bias + bowl / 2 * self.dual.sum(axis=0))
 
 
+def _check_arguments(grammar: Any, readout: str) -> None:
+    if not isinstance(grammar, HarmonicGrammar):
+        raise VsaError(f"expected a HarmonicGrammar, not {type(grammar).__name__}")
+    one_of(readout, "read-out", READOUTS)
+
+
 def _noise_gain(factor: np.ndarray) -> float:
     return float(np.einsum("ij,ij->i", factor, factor).max())
 
@@ -244,8 +257,7 @@ def realize(
     ``dim`` defaults from the grammar. The read-out is ``exact`` where that is well conditioned and affordable,
     and otherwise ``cleanup``.
     """
-    if readout is not None and readout not in READOUTS:
-        raise VsaError(unknown_name("read-out", readout, READOUTS))
+    _check_arguments(grammar, "exact" if readout is None else readout)
     if isinstance(scheme, Scheme):
         if dim not in (None, scheme.dim):
             raise VsaError(f"{scheme} has a dim already; leave dim out, or name the scheme by a string")

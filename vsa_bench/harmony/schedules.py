@@ -1,12 +1,12 @@
 """How lambda and the temperature change over a run. A schedule maps progress, from 0 to 1, to a value."""
 
-import numbers
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from typing import Any
 
 import numpy as np
 
 from vsa_bench.errors import VsaError
+from vsa_bench.harmony.checks import listed, real
 
 Curve = Callable[[np.ndarray], np.ndarray]
 Schedule = float | Sequence[float] | Callable[[float], float]
@@ -26,13 +26,13 @@ def curve(schedule: Any, name: str, highest: float, geometric: bool = False) -> 
 
     def checked(values: Any) -> list[float]:
         for value in values:
-            if not isinstance(value, numbers.Real) or not 0 <= float(value) <= highest:
+            if not isinstance(value, bool | np.bool) and not 0 <= real(value, name) <= highest:
                 raise VsaError(f"{name} must stay between 0 and {highest:g}, not {value!r}")
         return [float(value) for value in values]
 
     if callable(schedule):
         return lambda progress: np.array(checked([schedule(share) for share in progress.tolist()]))
-    values = list(schedule) if isinstance(schedule, list | tuple | np.ndarray) else [schedule]
-    if not values:
+    values = None if isinstance(schedule, Set | Mapping) else listed(schedule)
+    if values == []:
         raise VsaError(f"the schedule of {name} is empty")
-    return through(*checked(values), geometric=geometric)
+    return through(*checked(values or [schedule]), geometric=geometric)

@@ -13,8 +13,8 @@ from vsa_bench.algebra.stream import derive
 from vsa_bench.errors import VsaError
 from vsa_bench.harmony import schedules
 from vsa_bench.harmony.batches import LANES, Batch, Fused, fused_arguments
+from vsa_bench.harmony.checks import LARGEST
 from vsa_bench.harmony.dynamics import Dynamics, Moments
-from vsa_bench.harmony.grammar import MAX_WEIGHT
 from vsa_bench.harmony.media import Span
 from vsa_bench.harmony.outcomes import Trace
 
@@ -47,7 +47,7 @@ class Simulation:
         self._lam = dynamics.lam if lam is None else schedules.curve(lam, "lambda", 1)
         self._temperature: schedules.Curve = dynamics.temperature
         if temperature is not None:
-            given = schedules.curve(temperature, "the temperature", MAX_WEIGHT, geometric=True)
+            given = schedules.curve(temperature, "the temperature", LARGEST, geometric=True)
             self._temperature = lambda progress: given(progress) / dynamics.landscape.scale
         self._arguments = fused_arguments(dynamics)
         medium = dynamics.medium
