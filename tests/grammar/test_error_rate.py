@@ -121,3 +121,25 @@ def test_networks_on_each_scheme_err_as_predicted(core):
     assert row["value"] == near(row["theory"], 3000)
     assert row["self_connected"] == near(row["self_connected_theory"], 3000)
     assert row["self_connected"] > row["value"]
+
+
+def test_one_huge_draw_does_not_hide_the_others():
+    draws = np.append(np.random.default_rng(0).choice([-1.0, 1.0], 99_999), 1e9)
+    expected = error_rate(EXAMPLE, 2.5, 1, 400_000, [-1, 1]).estimate
+    assert error_rate(EXAMPLE, 2.5, 1, 20_000, draws).estimate == near(expected, 20_000)
+
+
+@pytest.mark.parametrize("own", [[-1, 1], lambda rng, size: rng.choice([-1, 1], size)], ids=["list", "call"])
+def test_a_tie_is_no_error_however_rounding_falls(own):
+    # Three draws of -1 reach the advantage exactly, but 0.3 / 0.1 is just under 3 in floating point.
+    assert error_rate(Overlap(3, 1, 0, 0), 0.3, 0.1, 1000, own).errors == 0
+    assert error_rate(Overlap(3, 1, 0, 0), 0.2999, 0.1, 4000, own).estimate == near(1 / 8, 4000)
+
+
+@pytest.mark.parametrize(
+    "text, cause",
+    [("1 0.3\n2 -0.1\n", "line 1"), ("1\n\n0,5\n", "line 3"), ("1\nnan\n", "line 2"), ("\n", "no numbers")],
+)
+def test_a_file_of_draws_has_one_number_a_line(cli, tmp_path, text, cause):
+    (tmp_path / "draws.txt").write_text(text)
+    assert cause in cli.error("error-rate", *FLAGS, "--draws", tmp_path / "draws.txt")

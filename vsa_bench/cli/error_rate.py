@@ -4,6 +4,9 @@ Goldrick and Daland's Monte Carlo procedure, with a 95% interval and the closed 
 """
 
 import argparse
+import io
+import math
+from array import array
 from decimal import Decimal
 
 from vsa_bench.cli._shared import add_common, print_json, print_table, progress_bar
@@ -35,23 +38,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_common(parser, plugin=False)
 
 
-def _own_draws(path: str) -> list[float]:
-    draws: list[float] = []
-    for line, text in enumerate(read_text(path, "file of draws").splitlines(), 1):
-        try:
-            draws += map(float, text.split())
-        except ValueError:
-            raise VsaError(f"{path}, line {line}: {text[:40]!r} is not a number") from None
+def _own_draws(path: str) -> "array[float]":
+    draws = array("d")
+    for line, text in enumerate(io.StringIO(read_text(path, "file of draws")), 1):
+        if text := text.strip():
+            try:
+                draws.append(float(text))
+            except ValueError:
+                raise VsaError(f"{path}, line {line}: {text[:40]!r} is not one number, such as -0.25") from None
+            if not math.isfinite(draws[-1]):
+                raise VsaError(f"{path}, line {line}: {text[:40]!r} is not a finite number")
+    if not draws:
+        raise VsaError(f"the file of draws {path} holds no numbers")
     return draws
 
 
 def run(args: argparse.Namespace) -> None:
     from vsa_bench.harmony.error_rate import Overlap, error_rate
 
-    if args.sigma is None and not args.draws:
+    if args.sigma is None and args.draws is None:
         raise VsaError("give --sigma, the standard deviation of the disruption of each weight")
     overlap = Overlap(args.underlying, args.unique_target, args.unique_error, args.common)
-    distribution = _own_draws(args.draws) if args.draws else args.distribution
+    distribution = args.distribution if args.draws is None else _own_draws(args.draws)
     with progress_bar("error-rate") as progress:
         sigma = 1.0 if args.sigma is None else args.sigma
         rate = error_rate(overlap, args.advantage, sigma, args.samples, distribution, args.seed, progress)

@@ -3,7 +3,6 @@
 The network's Harmony is ``x F y + y M y`` for input x and output y, with M symmetric and zero on its diagonal.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from vsa_bench.algebra.stream import Stream
 from vsa_bench.algebra.vector import Vector
 from vsa_bench.errors import check_memory
+from vsa_bench.harmony import tails
 from vsa_bench.harmony.error_rate import Overlap
 
 
@@ -101,5 +101,5 @@ def self_connected_error_rate(overlap: Overlap, advantage: float, sigma: float) 
     The appendix's variance, in units of sigma^2, gains 2 for every element that only one of the two outputs has.
     """
     counts = overlap.weight_counts()
-    variance = sum(counts[::2]) + 4 * sum(counts[1::2]) + 2 * (overlap.unique_target + overlap.unique_error)
-    return math.erfc(advantage / (sigma * math.sqrt(2 * variance))) / 2 if sigma else float(advantage < 0)
+    ones = sum(counts[::2]) + 2 * (overlap.unique_target + overlap.unique_error)
+    return tails.gaussian(advantage / sigma, ones, sum(counts[1::2])) if sigma else float(advantage < 0)

@@ -1,10 +1,8 @@
 """How often disrupted weights let an error beat its target (Goldrick and Daland 2009, Appendix B)."""
 
-import decimal
 import math
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Hashable, Mapping, Set
 from dataclasses import astuple, dataclass, fields
-from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +11,8 @@ import scipy
 from vsa_bench import kernels
 from vsa_bench.algebra.stream import derive
 from vsa_bench.errors import VsaError, unknown_name, whole_number
+from vsa_bench.harmony import tails
+from vsa_bench.harmony.checks import LARGEST, as_array, check_finite, checked_seed, positive, real
 
 MAX_WEIGHTS = 10**7
 MAX_SAMPLES = 10**14
@@ -20,12 +20,15 @@ MOST_WEIGHTS_FOR_SERIES = 400
 """The closed forms for uniform and Laplace noise are long alternating sums, worked out up to this many weights."""
 _DRAWS_PER_ROUND = 1 << 27  # between chances to report progress and to take Ctrl-C
 _DRAWS_PER_CALL = 1 << 18  # of a user's function
+_DRAWS_JUDGED = 1000
 _FACTORS = (1, 2, -1, -2)
 
 
 def _elements(representation: Any, name: str) -> set[Any]:
-    if isinstance(representation, Mapping | Set):
-        return set(representation.items() if isinstance(representation, Mapping) else representation)
+    if isinstance(representation, Set):
+        return set(representation)
+    if isinstance(representation, Mapping) and all(isinstance(each, Hashable) for each in representation.values()):
+        return set(representation.items())
     units = np.asarray(representation, object)
     if not units.ndim or not all(np.isscalar(unit) and unit in (0, 1) for unit in units.flat):
         raise VsaError(f"the {name} must be an array of 0 and 1, a set of elements, or a mapping of roles to fillers")
@@ -73,56 +76,18 @@ class ErrorRate(NamedTuple):
     samples: int
 
 
-# Each tail is P(S > x), where S sums ``ones`` draws of variance 1 and twice each of ``twos`` more.
-
-
-def _gaussian_tail(x: float, ones: int, twos: int) -> float:
-    return math.erfc(x / math.sqrt(2 * (ones + 4 * twos))) / 2
-
-
-def _uniform_tail(x: float, ones: int, twos: int) -> float:
-    """The volume that a plane cuts from a box, by inclusion and exclusion over its corners."""
-    reach = max(Fraction(ones + 2 * twos, 2) - Fraction(x / math.sqrt(12)), Fraction(0))
-    corners = [1]
-    for side in [1] * ones + [2] * twos:
-        corners = [here - before for here, before in zip(corners + [0] * side, [0] * side + corners, strict=True)]
-    power, top, bottom = ones + twos, reach.numerator, reach.denominator
-    volume = sum(count * (top - at * bottom) ** power for at, count in enumerate(corners[: math.ceil(reach)]))
-    return float(Fraction(volume, bottom**power * math.factorial(power) << twos))
-
-
-def _laplace_tail(x: float, ones: int, twos: int) -> float:
-    """Minus the residues of ``exp(-s x) / (s (1 - s^2)^ones (1 - 4 s^2)^twos)`` at its positive poles."""
-    with decimal.localcontext(prec=40 + 2 * (ones + twos)):
-        one = decimal.Decimal(1)
-        reach, total = decimal.Decimal(x) * (2 * one).sqrt(), 0 * one
-        poles = {one: ones, -one: ones, one / 2: twos, -one / 2: twos, 0 * one: 1}
-        for pole in (pole for pole, order in poles.items() if pole > 0 and order):
-            others = [(other - pole, order) for other, order in poles.items() if other != pole]
-            # The Taylor series of the other factors, from that of their logarithmic derivative.
-            slopes = [
-                sum(order / gap ** (k + 1) for gap, order in others) - reach * (k == 0) for k in range(poles[pole])
-            ]
-            series = [(-pole * reach).exp() / math.prod((-gap) ** order for gap, order in others)]
-            for k in range(1, poles[pole]):
-                series.append(sum((a * b for a, b in zip(slopes, reversed(series), strict=False)), 0 * one) / k)
-            total -= series[-1]
-        return float(total * (-1) ** (ones + twos) / 4**twos)
-
-
-_TAILS = {"gaussian": _gaussian_tail, "uniform": _uniform_tail, "laplace": _laplace_tail}
+_TAILS = {"gaussian": tails.gaussian, "uniform": tails.uniform, "laplace": tails.laplace}
 DISTRIBUTIONS = tuple(_TAILS)
 
 
-def _check_levels(advantage: float, sigma: float) -> None:
-    if not math.isfinite(advantage):
-        raise VsaError(f"the advantage must be a finite number, not {advantage}")
-    if not 0 <= sigma < math.inf:
-        raise VsaError(f"sigma must be a finite number, at least 0, not {sigma}")
+def _checked(overlap: Any, advantage: Any, sigma: Any) -> tuple[float, float]:
+    if not isinstance(overlap, Overlap):
+        raise VsaError(f"expected an Overlap, not {type(overlap).__name__}")
+    return real(advantage, "the advantage"), positive(sigma, "sigma", or_zero=True)
 
 
 def _known(distribution: str) -> str:
-    name = {"normal": "gaussian"}.get(distribution.lower(), distribution.lower())
+    name = str(distribution).lower().replace("normal", "gaussian")
     if name not in _TAILS:
         raise VsaError(unknown_name("distribution", distribution, _TAILS))
     return name
@@ -130,7 +95,7 @@ def _known(distribution: str) -> str:
 
 def exact_error_rate(overlap: Overlap, advantage: float, sigma: float, distribution: str = "gaussian") -> float | None:
     """The closed form, or None for uniform or Laplace noise on more than `MOST_WEIGHTS_FOR_SERIES` weights."""
-    _check_levels(advantage, sigma)
+    advantage, sigma = _checked(overlap, advantage, sigma)
     name, counts = _known(distribution), overlap.weight_counts()
     ones, twos = sum(counts[::2]), sum(counts[1::2])
     if not sigma * (ones + twos) or abs(advantage) > 1e4 * sigma * (ones + twos):
@@ -142,13 +107,18 @@ def exact_error_rate(overlap: Overlap, advantage: float, sigma: float, distribut
 
 
 def _finite_draws(values: Any) -> np.ndarray:
-    try:
-        draws = np.asarray(values, np.float64)
-    except (TypeError, ValueError):
-        raise VsaError("a distribution is a name, a list of numbers, a function, or one of SciPy's") from None
-    if not draws.size or not np.isfinite(draws).all():
-        raise VsaError("the distribution gave no numbers, or NaN or infinity")
-    return draws
+    draws = as_array(values, "the distribution")
+    if draws.dtype.kind not in "biuf" or not draws.size:
+        raise VsaError("a distribution is a name, a list of numbers, or a function or one of SciPy's that gives some")
+    check_finite(draws, "the distribution")
+    return draws.astype(np.float64, copy=False).ravel()
+
+
+def _past_ties(bar: float, draws: np.ndarray, weights: int) -> float:
+    """A few values can sum to exactly the advantage. That tie is no error, however rounding falls."""
+    sizes = np.abs(draws[:: 1 + draws.size // _DRAWS_JUDGED])
+    typical = np.median(sizes[sizes > 0]) if sizes.any() else 0.0  # a mean would follow a heavy tail
+    return float(bar - 1e-11 * (min(abs(bar), LARGEST) + typical * math.sqrt(weights)))
 
 
 Counter = Callable[[int, int], int]
@@ -160,11 +130,9 @@ def _kernel_counter(distribution: Any, counts: tuple[int, ...], bar: float, key:
     if isinstance(distribution, str):
         kind = getattr(loop, _known(distribution).upper())
     else:
-        kind, table = loop.TABLE, _finite_draws(distribution).ravel()
-        scale = np.abs(table).max() or 1.0
-        # A few values can sum to exactly the advantage. That tie is no error, however rounding falls.
-        table, bar = table / scale, bar / scale - 1e-6 * math.sqrt(sum(counts))
-    arguments = key, kind, table.astype(np.float32), np.cumsum(counts), np.array(_FACTORS, np.float32), bar
+        kind, table = loop.TABLE, _finite_draws(distribution)
+        bar = _past_ties(bar, table, sum(counts))
+    arguments = key, kind, table, np.cumsum(counts), np.array(_FACTORS, np.float32), bar
 
     def count(start: int, stop: int) -> int:
         shares = kernels.threads.ranges(-((start - stop) // loop.BLOCK), (stop - start) * sum(counts) / 2)
@@ -185,7 +153,9 @@ def _function_counter(distribution: Any, counts: tuple[int, ...], bar: float, ke
             drawn = distribution(rng, size) if callable(distribution) else distribution.rvs(size=size, random_state=rng)
             if (draws := _finite_draws(drawn)).size != size:
                 raise VsaError(f"the distribution was asked for {size} numbers and gave {draws.size}")
-            errors += int(np.count_nonzero(draws.reshape(-1, len(factors)) @ factors < bar))
+            errors += int(
+                np.count_nonzero(draws.reshape(-1, len(factors)) @ factors < _past_ties(bar, draws, len(factors)))
+            )
         return errors
 
     return count
@@ -205,12 +175,12 @@ def error_rate(
     Each weight is disrupted by ``sigma`` times a draw from ``distribution``: "gaussian", "uniform" or "laplace",
     all of variance 1; numbers to resample; a frozen SciPy distribution; or a function ``(rng, size)``.
     """
-    _check_levels(advantage, sigma)
+    advantage, sigma = _checked(overlap, advantage, sigma)
     samples, counts = whole_number(samples, "samples", 1, MAX_SAMPLES), overlap.weight_counts()
     if sum(counts) > MAX_WEIGHTS:
         raise VsaError(f"these counts involve {sum(counts):,} weights, and the limit is {MAX_WEIGHTS:,}")
     exact = exact_error_rate(overlap, advantage, sigma, distribution) if isinstance(distribution, str) else None
-    key, errors = derive("error-rate", whole_number(seed, "seed")), 0
+    key, errors = derive("error-rate", checked_seed(seed)), 0
     if sigma and sum(counts):
         own = callable(distribution) or hasattr(distribution, "rvs")
         count = (_function_counter if own else _kernel_counter)(distribution, counts, -advantage / sigma, key)

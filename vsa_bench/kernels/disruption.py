@@ -46,9 +46,10 @@ def count_below(
     Draws ``ends[g - 1]:ends[g]`` are multiplied by ``factors[g]``. They have variance 1, or come from ``table``.
     """
     base, pairs, size = word(key, 0), (ends[-1] + 1) // 2, u64(len(table))
-    sums, below = np.empty(BLOCK, f32), 0
+    # A user's table may span any range, and its sums may tie with the bar, so they are taken in float64.
+    sums, precise, below = np.empty(BLOCK, f32), np.empty(BLOCK), 0
     for first in range(start, stop, BLOCK):
-        sums[:] = 0
+        sums[:], precise[:] = 0, 0
         for pair in range(pairs):
             a, b = _factor(2 * pair, ends, factors), _factor(2 * pair + 1, ends, factors)
             counter = first * pairs + pair * BLOCK
@@ -68,7 +69,7 @@ def count_below(
                 for i in range(BLOCK):
                     bits = word(base, counter + i)
                     low, high = u64(u32(bits)) * size >> u64(32), (bits >> u64(32)) * size >> u64(32)
-                    sums[i] += a * table[low] + b * table[high]
+                    precise[i] += a * table[low] + b * table[high]
         for i in range(min(BLOCK, stop - first)):
-            below += sums[i] < f32(bar)
+            below += precise[i] < bar if kind == TABLE else sums[i] < f32(bar)
     return below
