@@ -6,6 +6,7 @@ import numpy as np
 
 from benchmarks.harness import Case
 from vsa_bench.harmony import random_grammar, realize
+from vsa_bench.harmony.batches import LANES, fused_arguments
 from vsa_bench.harmony.dynamics import find_dynamics
 from vsa_bench.harmony.media import Span
 from vsa_bench.harmony.simulation import Simulation
@@ -60,6 +61,12 @@ def in_numpy(simulation: Simulation, fillers: int) -> Callable[[], np.ndarray]:
     return run
 
 
+def _matrix_entries(simulation: Simulation) -> int:
+    """What a step multiplies by. Noise and softmax come on top, and are most of a small problem's work."""
+    _, (_, weights), (_, write, read, _, _, mixer) = fused_arguments(simulation.dynamics)
+    return sum(tiles.values.size for tiles in (weights, write, read, mixer[0]))
+
+
 def case(graph: str, fillers: int, roles: int, dynamics: str, readout: str) -> Case:
     network = realize(random_grammar(graph, fillers, roles, seed=7), "hrr", readout=readout)
     kind, settings = find_dynamics(dynamics)
@@ -73,6 +80,7 @@ def case(graph: str, fillers: int, roles: int, dynamics: str, readout: str) -> C
         10 if size <= 100 else 3,
         simulation.steps,
         simulation.steps,
+        ("multiply-adds", _matrix_entries(simulation) * RUNS / LANES),
     )
 
 

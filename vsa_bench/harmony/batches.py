@@ -75,7 +75,7 @@ class Fused(Batch):
         self.medium, self.key, self.runs, self.arguments = dynamics.medium, key, runs, arguments
         blocks, self.size = -(-len(runs) // LANES), dynamics.landscape.size
         self.factors = np.asarray(dynamics.noise_factors(runs.start + np.arange(blocks * LANES)), np.float32)
-        self.state, self.work = (kernels.diffusion.aligned(rows, self.size) for rows in (blocks, 12))
+        self.state, self.work = (kernels.diffusion.blank_blocks(rows, self.size) for rows in (blocks, 12))
         self.state[:, : self.size * LANES] = start.repeat(LANES)
 
     def advance(self, moments: Moments, first_step: int) -> None:

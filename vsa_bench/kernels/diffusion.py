@@ -13,6 +13,7 @@ from vsa_bench.kernels.draws import normal_pair, side_by_side, word
 from vsa_bench.kernels.jit import inline, kernel
 from vsa_bench.kernels.simd import (
     HAS_DOT4,
+    aligned,
     broadcast,
     dot4,
     load,
@@ -57,11 +58,10 @@ class Mixer(NamedTuple):
     """Undoes the 128 that makes each draw an unsigned byte."""
 
 
-def aligned(rows: int, size: int) -> np.ndarray:
+def blank_blocks(rows: int, size: int) -> np.ndarray:
     """Zeroed blocks, with room for whole strips, that start on a cache line."""
     width = -(-size // TILE) * TILE * LANES
-    spare = np.zeros(rows * width + LANES, f32)
-    return spare[-spare.ctypes.data % 64 // 4 :][: rows * width].reshape(rows, width)
+    return aligned(rows * width, f32).reshape(rows, width)
 
 
 @intrinsic

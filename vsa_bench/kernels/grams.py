@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from vsa_bench.kernels.jit import inline, kernel
-from vsa_bench.kernels.simd import load, splat, store, where
+from vsa_bench.kernels.simd import aligned, load, splat, store, where
 from vsa_bench.kernels.threads import over_rows
 
 u8, u64 = np.uint8, np.uint64
@@ -86,8 +86,7 @@ def xor_sums(tables: np.ndarray, dim: int, codes: np.ndarray, bounds: np.ndarray
     padded = np.zeros((n * size + 1, -(-width // 8) * 8), u64)  # the last row is blank
     padded[:-1, :width] = tables.reshape(-1, width)
     # Each 512-bit column of the whole table lies together, and vectors do not straddle cache lines.
-    room = np.empty(padded.size + 8, u64)
-    table = room[-room.ctypes.data % 64 // 8 :][: padded.size].reshape(-1, len(padded), 8)
+    table = aligned(padded.size, u64).reshape(-1, len(padded), 8)
     table[...] = padded.reshape(len(padded), -1, 8).swapaxes(0, 1)
     out = np.zeros((len(bounds) - 1, dim), np.int32)
     over_rows(_xor_sums, len(out), float(bounds[-1] - bounds[0]) * n * width * 0.03, table, n, codes, bounds, out)
