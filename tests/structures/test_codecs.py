@@ -150,3 +150,8 @@ def test_bad_input_is_refused():
 def test_fields_in_any_set_get_the_same_roles_in_every_run():
     fields = [f"field {number}" for number in range(10)]
     assert RecordCodec(book("map", 64), frozenset(fields)).roles.names == fields
+
+
+def test_a_forest_past_the_memory_limit_is_refused_before_it_is_encoded():
+    with pytest.raises(vsa.TooLarge, match="1,000 trees"):
+        tree_codec(book("hrr", 1 << 20)).encode([Tree("a")] * 1000)

@@ -103,6 +103,8 @@ def test_impossible_loads_say_so():
         ("sentence", {"items": 2}, "need more items or kinds"),
         ("substitution", {"scheme": "mbat"}, "associative"),
         ("episodes", {"cued": 4}, "lower cued"),
+        ("episodes", {"items": 1000, "vocab": 1000, "fields": 1000, "scheme": "map"}, "1,000 frames of 1,000 fields"),
+        ("sentence", {"items": 10**7, "kinds": 1000, "dim": 64, "scheme": "bsc"}, "choosing the relations"),
     ]:
         with pytest.raises(vsa.VsaError, match=message):
             vsa.measure(task, **settings)

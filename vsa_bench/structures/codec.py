@@ -93,6 +93,7 @@ class TreeCodec:
         forest = [as_tree(tree) for tree in ([trees] if single else trees)]
         for tree in forest:
             self.check(tree)
+        check_memory(2 * len(forest) * self._vector_bytes(forest), f"{len(forest):,} trees", "encode fewer at a time")
         parts = [self._encode(self._nodes(chunk)) for chunk in self._chunks(forest)]
         vectors = parts[0] if len(parts) == 1 else self.scheme.stack(parts)
         return Vector(self.scheme, vectors.rows, single, vectors.totals)
@@ -111,11 +112,14 @@ class TreeCodec:
         """Raise, before any memory is taken, if the tree cannot be encoded."""
         if tree.width > self.children:
             raise VsaError(f"a node has {tree.width} children, and the codec takes {self.children}; raise children")
-        check_memory(self._work_bytes(tree), f"a tree of {len(tree.shape):,} nodes", "use a smaller dim")
+        check_memory(2 * self._work_bytes(tree), f"a tree of {len(tree.shape):,} nodes", "use a smaller dim")
 
     @cached_property
     def _child_roles(self) -> Vector:
         return fixed_roles(self.scheme, self.children, "children")
+
+    def _vector_bytes(self, forest: Sequence[Tree]) -> float:
+        return 4 * self.scheme.space.real_dim
 
     def _work_bytes(self, tree: Tree) -> float:
         return 2 * len(tree.shape) * self.scheme.binding.bytes_at_depth(1)

@@ -35,8 +35,8 @@ def make_substitution(old: Vector, new: Vector) -> Vector:
     """
     scheme = _scheme_of(old)
     check_substitutes(scheme)
-    changes = scheme.bind(new, scheme.inverse(old))
-    return changes if changes.single else scheme.superpose(changes)
+    join = scheme.bind if old.single and scheme.own(new).single else scheme.record
+    return join(new, scheme.inverse(old))
 
 
 def apply_substitution(substitution: Vector, structure: Vector) -> Vector:

@@ -3,6 +3,7 @@
 Role axes come first, the root's child outermost, and the filler's axis last. The paper writes them the other way round.
 """
 
+from collections.abc import Sequence
 from functools import cached_property, reduce
 
 import numpy as np
@@ -38,6 +39,9 @@ class TensorTrees(TreeCodec):
         what = f"a tree {tree.depth} deep is a tensor of {describe_bytes(self.bytes_for(tree.depth))}, and building it"
         check_memory(self._work_bytes(tree), what, WAY_OUT)
         super().check(tree)
+
+    def _vector_bytes(self, forest: Sequence[Tree]) -> float:
+        return self.bytes_for(max((tree.depth for tree in forest), default=0))
 
     def _work_bytes(self, tree: Tree) -> float:
         return (tree.shape[()] + 3) * self.bytes_for(tree.depth)

@@ -67,12 +67,14 @@ def transform(
     if dim is not None:
         return run(dim, seed)
     probe, nodes = assembly.fitted(scheme, max(assembly.DEFAULT_DIM, children), seed, children), len(tree.shape)
+    most = min(MAX_DIM, _MOST_COMPONENTS >> max(31, nodes + len(expected.shape) - 1).bit_length())
     if grows(probe):  # exact, once fillers have room to differ or, for a matrix to map them, to be independent
         independent = any(term.symbols.pairs or not term.symbols.keeps_others for term in function.terms)
         size = TensorTrees(probe.codebook(["probe"])).role_dim * max(8, 2 * len(names) * independent)
+        most = max(most, size)
     else:
         size = 1 << max(8, (16 * nodes).bit_length())
-    while True:
+    while size <= most:
         try:
             result = run(size, seed)
             if result.correct and all(run(size, derive(seed, again)).correct for again in range(_REHEARSALS)):
@@ -82,9 +84,8 @@ def transform(
         except Unsupported:
             if not grows(probe) or size > 4 * len(names) * children:  # orthonormal fillers need room
                 raise
-        if 2 * size > min(MAX_DIM, _MOST_COMPONENTS // max(32, nodes + len(expected.shape))):
-            raise Unsupported(
-                f"{scheme} does not compute this reliably at any dim up to {size:,}; "
-                "give a larger dim yourself, or use a scheme with exact unbinding, such as map"
-            )
         size *= 2
+    raise Unsupported(
+        f"{scheme} does not compute this reliably at any dim up to {most:,}, the most that is tried for a tree of "
+        "this size; give a larger dim yourself, or try another scheme"
+    )

@@ -12,10 +12,11 @@ from vsa_bench.errors import Unsupported, check_memory
 from vsa_bench.host import assembly
 
 
-def _check_frames_fit(scheme: Scheme, count: int) -> None:
-    pair = scheme.binding.bytes_at_depth(1)
+def _check_frames_fit(scheme: Scheme, count: int, fields: int) -> None:
+    pair = max(scheme.binding.bytes_at_depth(1), 4 * scheme.space.real_dim)  # sums and queries are not packed
     frame = pair * pair / 4 if structures.grows(scheme) else pair
-    check_memory(count * frame, f"{count:,} frames", "use a smaller dim or fewer items")
+    what = f"{count:,} frames of {fields:,} fields"
+    check_memory(count * (frame + 4 * fields * pair), what, "use a smaller dim or fewer items")
 
 
 class Sentence(Task):
@@ -45,7 +46,7 @@ class Sentence(Task):
         kind, first = np.divmod(np.sort(rng.distinct(tokens * self.kinds, self.relations)), tokens)
         slots = scheme.stack([roles, scheme.quote(roles[first], kind + 1)]) if self.relations else roles
         facts = np.concatenate([rng.integers(self.vocab, tokens), self.vocab + rng.integers(tokens, self.relations)])
-        trace = trial.stored(scheme.superpose(scheme.bind(slots, symbols[facts])))
+        trace = trial.stored(scheme.record(slots, symbols[facts]))
         right = trial.recall(trace, trial.codebook(symbols), roles=trial.cues(slots)).index == facts
         return {"value": float(right.mean()), "whole": float(right.all())}
 
@@ -71,7 +72,7 @@ class Frames(Task):
         return 3
 
     def check(self, scheme: Scheme) -> None:
-        _check_frames_fit(scheme, self.items + 3)
+        _check_frames_fit(scheme, self.items + 3, 3)
 
     def run(self, trial: Trial) -> float:
         scheme, words = trial.scheme, trial.symbols(3 + self.vocab)
@@ -109,12 +110,9 @@ class Substitution(Task):
 
     def run(self, trial: Trial) -> float:
         scheme, words = trial.scheme, trial.symbols(self.vocab)
-        old, new, values = (
-            scheme.roles(self.items),
-            scheme.roles(self.items),
-            trial.rng.integers(self.vocab, self.items),
-        )
-        structure = trial.stored(scheme.superpose(scheme.bind(old, words[values])))
+        old, new = scheme.roles(self.items), scheme.roles(self.items)
+        values = trial.rng.integers(self.vocab, self.items)
+        structure = trial.stored(scheme.record(old, words[values]))
         changed = structures.apply_substitution(structures.make_substitution(old, new), structure)
         found = trial.recall(changed, trial.codebook(words), roles=trial.cues(new))
         return np.count_nonzero(found.index == values) / self.items
@@ -147,7 +145,7 @@ class Episodes(Task):
             raise Unsupported(f"a cue of {self.cued} fields leaves none of {self.fields} to recall; lower cued")
         if self.items > self.vocab:
             raise Unsupported(f"{self.items} episodes need as many symbols, to be told apart; raise vocab")
-        _check_frames_fit(scheme, self.items)
+        _check_frames_fit(scheme, self.items, self.fields)
         if not _answers_to_part_of_a_role(scheme.name):
             raise Unsupported("this binding treats similar roles as unrelated, so part of a frame cannot cue it")
 
