@@ -12,12 +12,16 @@ from vsa_bench.errors import VsaError, describe_bytes
 
 FilePath = str | os.PathLike[str]
 MAX_FILE_BYTES = 1 << 26
+# Only one code page: in a short file, nothing tells one from another.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
 def read_bytes(path: FilePath, what: str, max_bytes: int = MAX_FILE_BYTES) -> bytes:
     try:
-        with open(path, "rb") as file:
+        with open(os.fspath(path), "rb") as file:
             data = file.read(max_bytes + 1)
+    except (TypeError, ValueError):
+        raise VsaError(f"expected the path of the {what}, not {path!r:.80}") from None
     except OSError as error:
         raise VsaError(f"cannot read the {what} {path}: {error.strerror}") from None
     if len(data) > max_bytes:
@@ -25,12 +29,26 @@ def read_bytes(path: FilePath, what: str, max_bytes: int = MAX_FILE_BYTES) -> by
     return data
 
 
-def read_text(path: FilePath, what: str, max_bytes: int = MAX_FILE_BYTES) -> str:
-    """The text of a UTF-8 file, with any line ends and without a byte-order mark."""
+def decoded(data: bytes, name: str, encoding: str | None = None) -> str:
+    """Text with any line ends made newlines, and without a byte-order mark. ``name`` stands for it in messages."""
+    import logging
+
+    import chardet
+
+    found = encoding or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
     try:
-        return io.TextIOWrapper(io.BytesIO(read_bytes(path, what, max_bytes)), "utf-8-sig").read()
-    except UnicodeDecodeError as error:
-        raise VsaError(f"the {what} {path} is not UTF-8 text (byte {error.start}); save it as UTF-8") from None
+        text = io.TextIOWrapper(io.BytesIO(data), found or "utf-8").read()
+    except (LookupError, TypeError):
+        raise VsaError(f"unknown encoding {encoding!r}; examples are utf-8, mac-roman and cp1250") from None
+    except ValueError:
+        raise VsaError(f"{name} is not {encoding or 'UTF-8, UTF-16 or Windows-1252'} text; save it as UTF-8") from None
+    if not encoding and found == "Windows-1252" and not data.isascii():
+        logging.getLogger("vsa_bench").warning("vsa-bench: note: %s is not UTF-8, and was read as %s", name, found)
+    return text.removeprefix("\ufeff")
+
+
+def read_text(path: FilePath, what: str, max_bytes: int = MAX_FILE_BYTES, encoding: str | None = None) -> str:
+    return decoded(read_bytes(path, what, max_bytes), f"the {what} {path}", encoding)
 
 
 @contextmanager

@@ -92,6 +92,31 @@ def test_hidden_structure_is_chosen_to_fit_the_other_inputs():
     assert sum(grammar.fit(system).probabilities["x"][:2]) > 0.9999
 
 
+def test_hidden_structures_with_the_same_violations_are_one_choice():
+    twins = [Tableau(f"i{n}", "aab", [[0, 0], [0, 0], [1, 1]], [1, 1, 0], "123") for n in range(40)]
+    hopeless = Tableau("last", "aab", [[1, 0], [0, 1], [0, 0]], [1, 1, 0], "123")
+    assert not grammar.rank(Tableaux("AB", [*twins, hopeless])).consistent
+
+
+def test_arguments_that_would_be_misread_are_refused():
+    path = EXAMPLES / "syllables.txt"
+    system = grammar.read_tableaux(path)
+    assert grammar.winners(path, "Max") == grammar.winners(system, "Max")
+    assert grammar.rank(Tableaux(system.constraints, iter(system.tableaux))) == grammar.rank(path)
+    for call, cause in [
+        (lambda: grammar.winners(system, {"Max": 1, "Dep": 5}), "passed as weights="),
+        (lambda: grammar.winners(system, {"Max", "Dep"}), "highest first"),
+        (lambda: grammar.winners(system, [3]), "unknown constraint"),
+        (lambda: grammar.winners(system, weights=[1, 2, 3, 4]), "mapping"),
+        (lambda: grammar.fit(system, None), "sigma"),
+        (lambda: grammar.typology(None), "expected the path"),
+        (lambda: Tableau("x", {"a", "b"}, [[0], [1]]), "must be a list"),
+        (lambda: Tableaux(["A", "A "], [Tableau("x", "a", [[0, 1]])]), "listed 2 times"),
+    ]:
+        with pytest.raises(VsaError, match=cause):
+            call()
+
+
 def test_rankings_and_weights_as_people_write_them():
     system = Tableaux(["Align(Ft,L)", "*é", "Max"], [Tableau("x", "ab", [[1, 1, 0], [0, 0, 1]])], ["", "", "M"])
     assert grammar.winners(system, "{Align(Ft,L), *e\u0301} ≫ M") == {"x": ["b"]}
@@ -123,6 +148,14 @@ def test_fitted_weights_match_a_closed_form_and_a_plain_optimiser():
     found = grammar.fit(Tableaux("ABCDE", [Tableau(str(i), "abcd", marks[i], counts[i]) for i in range(8)]), sigma=2)
     assert list(found.weights.values()) == pytest.approx(best, abs=1e-3)
     assert found.log_likelihood == pytest.approx(log_likelihood(best), abs=1e-3)
+
+
+def test_weights_that_can_only_fall_together_reach_their_bound():
+    varied = Tableau("an+pa", ["anpa", "ampa"], [[1, 0, 0], [0, 1, 0]], [20, 80])
+    steady = Tableau("at+ma", ["atma", "apma"], [[1, 0, 0], [0, 0, 1]], [100, 0])
+    found = grammar.fit(Tableaux("ABC", [varied, steady])).weights
+    last = scipy.optimize.brentq(lambda w: 100 * scipy.special.expit(math.log(4) - w) - 2 * w / 1e7, 1, 50)
+    assert list(found.values()) == pytest.approx([math.log(4), 0, last], abs=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import vsa_bench as vsa
 from vsa_bench import grammar
-from vsa_bench.grammar import chart, parsing
+from vsa_bench.grammar import chart, parsing, spans
 from vsa_bench.grammar.expansions import expansions_of
 from vsa_bench.grammar.spans import SpanNetwork, choices_for
 
@@ -36,7 +36,7 @@ def is_legal(rules, text, words):
 def network(rules, words):
     table = expansions_of(rules)
     return SpanNetwork(
-        choices_for(table, [frozenset(table.word_categories[w]) for w in words]), table.start, len(words)
+        choices_for(table, [frozenset(table.word_categories[w]) for w in words])[0], table.start, len(words)
     )
 
 
@@ -120,8 +120,35 @@ def test_a_large_network_is_thinned(monkeypatch):
     monkeypatch.setattr(parsing, "NETWORK_SIZES", (80, 3400))
     rules, words = grammar.RewriteGrammar.from_text("S -> S S | 'a'"), ["a"] * 10
     result = grammar.parse(rules, words, every=False)
-    assert result.bindings < len(network(rules, words).grammar)
+    assert result.sampled and result.bindings < len(network(rules, words).grammar)
     assert is_legal(rules, result.tree, words)
+
+
+def test_a_sample_without_a_parse_is_not_blamed_on_the_sentence(monkeypatch, cli):
+    monkeypatch.setattr(parsing, "NETWORK_SIZES", (5,))
+    shown = cli("parse", ENGLISH, "she saw the old man with a dog", "--runs", 16)[1]
+    assert shown.startswith("The search failed: the sentence is grammatical")
+    assert "only a sample" in shown
+
+
+def test_unary_variants_are_dropped_before_a_sentence_is_refused(monkeypatch):
+    rules, words = grammar.RewriteGrammar.from_text("S -> A | B | S S\nA -> B | 'a'\nB -> A | S S"), ["a"] * 4
+    monkeypatch.setattr(spans, "MAX_CHOICES", 14)
+    result = grammar.parse(rules, words, every=False)
+    assert result.sampled and is_legal(rules, result.tree, words)
+    with pytest.raises(vsa.VsaError, match="whether or not the sentence is grammatical"):
+        grammar.parse(rules, [*words, "a"])
+
+
+def test_thousands_of_categories():
+    rules = "\n".join(f"A{n} -> A{n + 1} 'b' | 'w{n}'" for n in range(3000))
+    assert grammar.parse(rules, "w1 b", every=False).tree == "(A0 (A1 w1) b)"
+
+
+def test_a_feature_grammar_is_refused():
+    rules = nltk.grammar.FeatureGrammar.fromstring("S -> NP[N=?n] VP[N=?n]\nNP[N=sg] -> 'he'\nVP[N=sg] -> 'runs'")
+    with pytest.raises(vsa.VsaError, match="features"):
+        grammar.parse(rules, "he runs")
 
 
 def test_a_failed_search_is_told_from_an_ungrammatical_sentence(cli):

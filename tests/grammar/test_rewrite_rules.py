@@ -63,6 +63,10 @@ def test_the_published_values():
     assert [form.harmony(tree) for tree in ("(A B E)", "(A (A[1] B E))", "(F (F[1] B E))")] == [-3, -2, 0]
 
 
+def test_a_bracket_in_a_tree_is_spelled_as_parse_spells_it():
+    assert NormalForm("Top -> '(' 'x'", starts="Top").harmony("(Top (Top[1] -LRB- x))") == 0
+
+
 @pytest.mark.parametrize(
     ("rules", "depth"),
     [
@@ -132,6 +136,7 @@ def test_rules_are_read_as_nltk_reads_them(tmp_path):
     (tmp_path / "saved.cfg").write_bytes(text.replace("\n", "\r").encode("utf-16"))
     assert read_grammar(tmp_path / "saved.cfg") == RewriteGrammar.from_text(text)
     assert RewriteGrammar.from_text("S->'a' [0.5] | '' [0.5]") == RewriteGrammar.from_text("S -> 'a' |")
+    assert as_grammar("S→'→'") == RewriteGrammar.from_text("S -> '→'")
 
 
 @pytest.mark.parametrize(
@@ -153,6 +158,9 @@ def test_faults_in_rules_are_named(text, cause):
 def test_sizes_past_the_limits_are_refused():
     with pytest.raises(VsaError, match="lower the depth"):
         NormalForm("S -> S S | 'a'").harmonic_grammar(40)
+    for last in ("'a'", ""):
+        with pytest.raises(VsaError, match="nest more than 1,000 deep"):
+            parse("".join(f"A{n} -> A{n + 1}\n" for n in range(1002)) + f"A1002 -> {last}", "a")
     with pytest.raises(VsaError, match="memory"):
         DerivationGrid(EXAMPLES / "anbncn.cfg", 5000, 5000)
 

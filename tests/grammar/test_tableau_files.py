@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vsa_bench import VsaError, grammar
+from vsa_bench.grammar import praat
 
 CLEAN = (Path(__file__).parents[2] / "examples" / "syllables.txt").read_text(encoding="utf-8")
 ROWS = [line.split("\t") for line in CLEAN.splitlines()]
@@ -29,6 +30,17 @@ input [1]: "ʃat" 2
    candidate [1]: "ʃa" 0 1
    candidate [2]: "ʃat" 1 0
 '''
+DISTRIBUTION = """File type = "ooTextFile"
+Object class = "PairDistribution"
+
+pairs: size = 3
+pairs [1]:
+    string1 = "ʃat"
+    string2 = "ʃat"
+    weight = 20
+"ʃat" "ʃa" 7.5
+"ʃat" "ʃat" 2.5
+"""
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +68,7 @@ def joined(rows, delimiter="\t", end="\n", **options):
 
 def workbook(rows):
     book, data = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["A sheet of notes comes first."])
     sheet = book.create_sheet("Data")
     for row in rows:
         sheet.append([int(cell) if cell.isdecimal() else cell or None for cell in row])
@@ -112,6 +125,35 @@ def test_legacy_text_stress_marks_and_fractions(read):
     assert read(";;;A\nx;a;0,25;1\n;b;3/4\n").tableaux[0].frequencies.tolist() == [0.25, 0.75]
 
 
+def test_a_code_page_is_never_guessed_in_silence(read, caplog, cli, tmp_path):
+    text = "\t\t\tA\néktt\tkeeü\t1\t1\nañpí\tüüái\t1\t1\naüsé\tíéak\t1\t1\n"
+    expected = contents(read(text))
+    assert contents(read(text.encode("mac-roman"), encoding="mac-roman")) == expected
+    assert contents(read(text.encode("utf-8-sig"), encoding="utf-8")) == expected
+    assert not caplog.text
+    assert contents(read(text.encode("cp1252"))) == expected
+    assert "read as Windows-1252" in caplog.text
+    (path := tmp_path / "mac.txt").write_bytes(text.encode("mac-roman"))
+    assert "éktt" in cli.json("ot", "winners", path, "--encoding", "mac-roman")["winners"]
+    assert "is not utf-8 text" in cli.error("ot", "rank", path, "--encoding", "utf-8")
+    assert "unknown encoding 'zip'" in cli.error("ot", "rank", path, "--encoding", "zip")
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ("Input,Output,Tokens,P,Max\nx,a,1,1,0", "'P', as the frequencies"),
+        ("Input,Output,Onset,Max\nx,a,1,0", "'Onset', as the frequencies"),
+        ("Input,Output,Frequency,Max,Probability\nx,a,1,0,1", "'Probability', as a constraint"),
+        (",,,Max,eH\nx,a,1,0,1", "'eH', as a constraint"),
+        (",,,Max\nx,a,1,0\n,b\ny,c\nx,d", "'x' heads several tableaux"),
+    ],
+)
+def test_doubtful_readings_are_noted(read, text, note):
+    (found,) = read(text).notes
+    assert note in found
+
+
 @pytest.mark.parametrize("cell", ["W", "nan", "inf", "1_0", "!", "*1", "1,000", "1e99", "1/0", "#REF!", "2024-01-02"])
 @pytest.mark.parametrize("row", [1, 3])
 def test_a_cell_that_is_no_number_is_named(read, cell, row):
@@ -132,6 +174,9 @@ def test_a_cell_that_is_no_number_is_named(read, cell, row):
         ("\t\t\tA\n\ta\t1\t1\nx\tb\n", "no input"),
         ("\t\t\tA\nx\ta\t-1\t1\n", "negative"),
         ("\t\t\tA\nx\ta\t1\t1\nTotal\t\t1\t1\n", "row 3, column 2: the candidate has no name"),
+        ("\t\t\tA\nx\ta\t1.200\t1\n\tb\t30,5\n", "'1.200' could be thousands"),
+        (b"\xd0\xcf\x11\xe0 an old workbook", "save it as .xlsx"),
+        (DISTRIBUTION, "give it as the frequencies"),
         (',,,A\nx,"a,1,1\n', "quotes"),
         (workbook([*ROWS, ["", "x", "", "=1+1"]]), "row 10, column 4 holds a formula"),
         (workbook(ROWS)[:-40], "not an .xlsx workbook"),
@@ -154,18 +199,32 @@ def test_praat_brings_its_ranking_weights_and_fixed_rankings(read):
     assert read(PRAAT.replace("OptimalityTheory", "HarmonicGrammar")).weights == {'*"Coda"': 90, "Max!": 100}
 
 
-@settings(max_examples=150)
+def test_a_pair_distribution_gives_the_frequencies(tmp_path, cli):
+    tableaux, pairs = tmp_path / "a.OTGrammar", tmp_path / "a.PairDistribution"
+    tableaux.write_text(PRAAT, "utf-8")
+    pairs.write_text(DISTRIBUTION, "utf-16")
+    assert grammar.read_tableaux(tableaux, frequencies=pairs).tableaux[0].frequencies.tolist() == [7.5, 22.5]
+    found = cli.json("ot", "fit", tableaux, "--frequencies", pairs)
+    assert found["probabilities"]["ʃat"] == pytest.approx([0.25, 0.75], abs=1e-6)
+    for old, new, cause in [('"ʃa" 7', '"ʃi" 7', "candidate 'ʃi'"), ("2.5", "-2.5", "line 10.*weight")]:
+        pairs.write_text(DISTRIBUTION.replace(old, new), "utf-8")
+        with pytest.raises(VsaError, match=cause):
+            grammar.read_tableaux(tableaux, frequencies=pairs)
+
+
+@settings(max_examples=200)
 @given(
-    st.sampled_from([CLEAN, SAVED["data frame"], SAVED["short names"], PRAAT]),
+    st.sampled_from([CLEAN, SAVED["data frame"], SAVED["short names"], PRAAT, DISTRIBUTION]),
     st.lists(
         st.tuples(st.integers(0, 400), st.integers(0, 12), st.text('\t\n,;"*!-019e.x<>[\0é', max_size=4)), max_size=4
     ),
 )
 def test_damaged_files_are_read_or_refused(read, text, edits):
+    is_distribution = text == DISTRIBUTION
     for place, length, new in edits:
         text = text[: place % len(text)] + new + text[place % len(text) + length :] + " "
     with contextlib.suppress(VsaError):
-        assert grammar.typology(read(text))
+        assert grammar.typology(praat.with_distribution(read(PRAAT), text) if is_distribution else read(text))
 
 
 def test_every_public_file_is_read(shared_data, cli):
@@ -173,11 +232,11 @@ def test_every_public_file_is_read(shared_data, cli):
     assert len(paths) >= 11
     for path in paths:
         assert len(cli.json("ot", "typology", path)["languages"]) > 1
-    table, praat = (
+    table, saved = (
         grammar.read_tableaux(shared_data / f"tableaux/rcdgla_pater_example.{end}") for end in ("txt", "OTGrammar")
     )
     for ranking in ("One >> Two >> Three >> Four", "Five >> Four >> Three >> Two"):
-        assert grammar.winners(table, ranking) == grammar.winners(praat, ranking)
+        assert grammar.winners(table, ranking) == grammar.winners(saved, ranking)
 
 
 def test_published_answers(shared_data, cli):

@@ -1,7 +1,7 @@
 """Optimality Theory on a file of tableaux: winners, ranking, typology and weights.
 
 Reads the layouts of OTSoft, OT-Help, the MaxEnt Grammar Tool, maxent.ot and HGR, as text or .xlsx, and Praat's
-OTGrammar text.
+OTGrammar and PairDistribution text.
 """
 
 from __future__ import annotations
@@ -27,7 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     def action(function: Callable[[Tableaux, argparse.Namespace], None], vectors: bool = False) -> Any:
         each = actions.add_parser(function.__name__.strip("_"), help=function.__doc__, description=function.__doc__)
         each.add_argument("file", metavar="FILE", help="the tableaux")
-        each.add_argument("--sheet", help="of a workbook (default: the first that is not empty)")
+        each.add_argument("--sheet", help="of a workbook (default: the first with tableaux)")
+        each.add_argument("--encoding", help="such as mac-roman or cp1250 (default: UTF-8, UTF-16 or Windows-1252)")
+        each.add_argument("--frequencies", metavar="FILE", help="a Praat PairDistribution, in place of the file's own")
         add_common(each, seed=vectors, plugin=vectors)
         each.set_defaults(action=function)
         return each
@@ -49,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    system = grammar.read_tableaux(args.file, args.sheet)
+    system = grammar.read_tableaux(args.file, args.sheet, encoding=args.encoding, frequencies=args.frequencies)
     _note(system.notes)
     args.action(system, args)
 

@@ -32,9 +32,10 @@ def run(args: argparse.Namespace) -> None:
     for tree in result.parses:
         print(tree)
     if not result.found:
-        print(f"No parse: {result.reason}.")
-    finds = f"{len(result.parses)} parse{'s' * (len(result.parses) != 1)}"
+        print(f"{'The search failed' if result.grammatical else 'No parse'}: {result.reason}.")
+    finds = f"{len(result.parses)} parse{'s' * (len(result.parses) != 1)} found"
     print(
-        f"\n{finds} in {sum(result.parses.values())} of {result.runs} runs; {result.bindings:,} bindings on "
-        f"{args.scheme} at dim {result.dim:,}, {result.readout} read-out"
+        f"\n{finds}, by {sum(result.parses.values())} of {result.runs} runs; "
+        f"{'a sample of ' * result.sampled}{result.bindings:,} bindings on {args.scheme} at dim {result.dim:,}, "
+        f"{result.readout} read-out"
     )

@@ -66,7 +66,6 @@ class Parse(_WithoutVocab):
         if self.data and self.rules:
             raise VsaError("give a grammar file or a number of rules, not both")
         self._given = grammar.read_grammar(self.data) if self.data else grammar.RewriteGrammar.from_text(ENGLISH)
-        self._given.require_context_free("parsing")
         self._parse(Trial(self, scheme, 0, 0), runs=1)  # meets any refusal that does not depend on the draw
 
     def _grammar(self, rng: random.Random) -> RewriteGrammar:

@@ -4,19 +4,27 @@ Each candidate is one bit of a large integer. Choosing winners gives every const
 prefers to their winner and a set that it rejects, so a round of demotion is a few operations for each constraint.
 """
 
+import functools
 import itertools
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from vsa_bench.errors import TooLarge, VsaError, check_memory, whole_number
+from vsa_bench.files import FilePath
 from vsa_bench.grammar.evaluation import evaluate
 from vsa_bench.grammar.tableau import Tableau, Tableaux
+from vsa_bench.grammar.tableau_files import as_tableaux
 
 MAX_LANGUAGES = 100_000
 MAX_HIDDEN_CHOICES = 1_000_000
 _MOST_CONFLICTS_SHOWN = 8
+_MOST_REMEMBERED = 1024
+
+
+def _bits(mask: int) -> list[int]:
+    return [place for place, digit in enumerate(reversed(f"{mask:b}")) if digit == "1"]
 
 
 class _Demands(NamedTuple):
@@ -25,23 +33,58 @@ class _Demands(NamedTuple):
     rivals: int
     prefers: list[int]
     rejects: list[int]
+    width: int
+    """How many bits they take."""
 
-    def joined(self, other: "_Demands", shift: int) -> "_Demands":
-        """These and another tableau's, whose bits are moved up by ``shift``."""
+    def joined(self, other: "_Demands") -> "_Demands":
+        """These, and another's on the bits above."""
+        shift = self.width
         prefers = [ours | theirs << shift for ours, theirs in zip(self.prefers, other.prefers, strict=True)]
         rejects = [ours | theirs << shift for ours, theirs in zip(self.rejects, other.rejects, strict=True)]
-        return _Demands(self.rivals | other.rivals << shift, prefers, rejects)
+        return _Demands(self.rivals | other.rivals << shift, prefers, rejects, shift + other.width)
 
-    def demote(self) -> tuple[list[list[int]], int]:
-        """Strata, each constraint as high as it can be, and the rivals that no ranking then defeats."""
-        rivals, prefers, rejects = self
-        strata, unranked = [], list(range(len(prefers)))
-        while stratum := [column for column in unranked if not prefers[column] & rivals]:
-            strata.append(stratum)
-            unranked = [column for column in unranked if prefers[column] & rivals]
-            for column in stratum:
-                rivals &= ~rejects[column]
-        return strata, rivals
+    def rankable(self, ranked: int) -> int:
+        """The constraints, as bits, that prefer no rival which the ``ranked`` ones leave undefeated."""
+        rivals = self._left_by(ranked)
+        return sum(1 << column for column, preferred in enumerate(self.prefers) if not preferred & rivals)
+
+    def _left_by(self, ranked: int) -> int:
+        return self.rivals & ~functools.reduce(operator.or_, map(self.rejects.__getitem__, _bits(ranked)), 0)
+
+    def undefeated(self) -> int:
+        """The rivals that remain when every constraint that can be ranked has been."""
+        return self._left_by(_demoted(self.rankable)[-1])
+
+
+def _demoted(rankable: Callable[[int], int]) -> list[int]:
+    """The constraints ranked before the first round of demotion, and after each. All are as high as they can be."""
+    rounds = [0]
+    while (ranked := rankable(rounds[-1])) != rounds[-1]:
+        rounds.append(ranked)
+    return rounds
+
+
+class _Remembered(dict[int, int]):
+    """The answers of a `rankable`. A search asks the same few questions many times over."""
+
+    def __init__(self, rankable: Callable[[int], int]) -> None:
+        self._rankable = rankable
+
+    def __missing__(self, ranked: int) -> int:
+        if len(self) == _MOST_REMEMBERED:
+            self.clear()
+        self[ranked] = answer = self._rankable(ranked)
+        return answer
+
+
+def _under_all(parts: tuple[_Remembered, ...]) -> _Remembered:
+    return _Remembered(lambda ranked: functools.reduce(operator.and_, [part[ranked] for part in parts]))
+
+
+def _all_joined(parts: Sequence[_Demands]) -> _Demands:
+    """In halves, since joining one at a time would copy the first bits once for each part."""
+    half = len(parts) // 2
+    return _all_joined(parts[:half]).joined(_all_joined(parts[half:])) if half else parts[0]
 
 
 class _Contest:
@@ -66,12 +109,19 @@ class _Contest:
             fewer |= rows
         return sides
 
+    def alike(self, rows: Iterable[int]) -> list[list[int]]:
+        """These rows, in groups that have the same violations."""
+        groups: dict[tuple[float, ...], list[int]] = {}
+        for row in rows:
+            groups.setdefault(self.profiles[row], []).append(row)
+        return list(groups.values())
+
     def demands(self, winner: int, must_lose: int = 0) -> _Demands:
         """Candidates with the winner's violations win with it, unless their bits are in ``must_lose``."""
         prefers, rejects = zip(*map(operator.getitem, self._fewer_and_more, self.profiles[winner]), strict=True)
         for rows in (*prefers, *rejects):
             must_lose |= rows
-        return _Demands(must_lose, list(prefers), list(rejects))
+        return _Demands(must_lose, list(prefers), list(rejects), len(self.profiles))
 
 
 def _fixed_demands(system: Tableaux) -> _Demands:
@@ -80,41 +130,48 @@ def _fixed_demands(system: Tableaux) -> _Demands:
     for bit, (higher, lower) in enumerate(system.fixed):
         rejects[system.column(higher)] |= 1 << bit
         prefers[system.column(lower)] |= 1 << bit
-    demands = _Demands((1 << len(system.fixed)) - 1, prefers, rejects)
-    if demands.demote()[1]:
+    demands = _Demands((1 << len(system.fixed)) - 1, prefers, rejects, len(system.fixed))
+    if demands.undefeated():
         raise VsaError("the fixed rankings contradict each other")
     return demands
 
 
 def _consistent_choices(
-    start: _Demands, options: Sequence[Sequence[_Demands]], shifts: Sequence[int], most_tries: float = float("inf")
-) -> Iterator[tuple[tuple[int, ...], list[list[int]]]]:
-    """Each way to take one option from every list that some ranking allows, with that ranking."""
-    waiting: list[tuple[tuple[int, ...], _Demands]] = [((), start)]
-    tries = 0
+    start: _Demands, options: Sequence[Sequence[_Remembered]], exhaustive: bool
+) -> Iterator[tuple[tuple[int, ...], list[int]]]:
+    """Each way to take one option from every list that some ranking allows, with that ranking's rounds.
+
+    The start and each option can be met alone. Lists are ``exhaustive`` if every ranking meets an option of each.
+    Then a sole option left asks nothing new.
+    """
+    first, everything = _Remembered(start.rankable), (1 << len(start.prefers)) - 1
+    waiting: list[tuple[int, int, tuple[_Remembered, ...], _Remembered]] = [(0, 0, (first,), first)]
+    chosen, tries = [0] * (len(options) + 1), 0
     while waiting:
-        chosen, demands = waiting.pop()
-        if (tries := tries + 1) > most_tries:
-            raise TooLarge(f"no ranking was found in {most_tries:,} choices of hidden structure; use fit instead")
-        strata, undefeated = demands.demote()
-        if undefeated:
+        depth, place, parts, rankable = waiting.pop()
+        chosen[depth] = place
+        if depth == len(options):
+            yield tuple(chosen[1:]), _demoted(rankable.__getitem__)
             continue
-        if (depth := len(chosen)) == len(options):
-            yield chosen, strata
+        if not exhaustive and (tries := tries + len(options[depth])) > MAX_HIDDEN_CHOICES:
+            raise TooLarge(f"no ranking was found in {MAX_HIDDEN_CHOICES:,} choices of hidden structure; use fit")
+        allowed = []
+        for place, option in enumerate(options[depth]):
+            ranked = 0
+            while (more := rankable[ranked] & option[ranked]) != ranked:
+                ranked = more
+            if ranked == everything:
+                allowed.append(place)
+        if exhaustive and len(allowed) == 1:
+            waiting.append((depth + 1, allowed[0], parts, rankable))
         else:
-            for place in reversed(range(len(options[depth]))):
-                waiting.append(((*chosen, place), demands.joined(options[depth][place], shifts[depth])))
+            for place in reversed(allowed):
+                joined = (*parts, options[depth][place])
+                waiting.append((depth + 1, place, joined, _under_all(joined)))
 
 
-def _shifts(system: Tableaux) -> list[int]:
-    shifts = [len(system.fixed)]
-    for tableau in system.tableaux:
-        shifts.append(shifts[-1] + len(tableau.candidates))
-    return shifts[:-1]
-
-
-def _named(system: Tableaux, strata: list[list[int]]) -> list[list[str]]:
-    return [[system.constraints[column] for column in stratum] for stratum in strata]
+def _strata(system: Tableaux, rounds: list[int]) -> list[list[str]]:
+    return [[system.constraints[column] for column in _bits(new ^ old)] for old, new in itertools.pairwise(rounds)]
 
 
 class Conflict(NamedTuple):
@@ -151,38 +208,47 @@ def _observed(system: Tableaux) -> tuple[list[list[int]], list[str]]:
     return observed, notes
 
 
-def rank(system: Tableaux) -> Ranked:
+def rank(system: Tableaux | FilePath) -> Ranked:
     """A ranking under which each input's most frequent output wins alone, or the reason that there is none."""
-    observed, notes = _observed(system)
-    demands, shifts = _fixed_demands(system), _shifts(system)
-    open_options, open_shifts = [], []
-    for tableau, rows, shift in zip(system.tableaux, observed, shifts, strict=True):
+    observed, notes = _observed(system := as_tableaux(system))
+    parts, known, open_options = [_fixed_demands(system)], [], []
+    for tableau, rows in zip(system.tableaux, observed, strict=True):
         if rows:
             contest, losers = _Contest(tableau), (1 << len(tableau.candidates)) - 1 - sum(1 << row for row in rows)
-            options = [contest.demands(row, losers) for row in rows]
+            options = [contest.demands(group[0], losers) for group in contest.alike(rows)]
             if len(options) == 1:
-                demands = demands.joined(options[0], shift)
+                parts += options
+                known.append((tableau, rows[0]))
             else:
-                open_options.append(options)
-                open_shifts.append(shift)
-    for _, strata in _consistent_choices(demands, open_options, open_shifts, MAX_HIDDEN_CHOICES):
-        return Ranked(True, _named(system, strata), notes=notes)
-    if undefeated := demands.demote()[1]:
-        return Ranked(False, [], *_explained(system, observed, demands._replace(rivals=undefeated)), notes)
+                open_options.append([_Remembered(each.rankable) for each in options if not each.undefeated()])
+    demands = _all_joined(parts)
+    if undefeated := demands.undefeated():
+        return Ranked(False, [], *_explained(system.fixed, known, demands._replace(rivals=undefeated)), notes)
+    for _, rounds in _consistent_choices(demands, open_options, exhaustive=False):
+        return Ranked(True, _strata(system, rounds), notes=notes)
     return Ranked(False, [], "no choice of hidden structures lets every observed output win", notes=notes)
 
 
-def _bits(mask: int) -> list[int]:
-    return [place for place, digit in enumerate(reversed(f"{mask:b}")) if digit == "1"]
+def _least_conflict(stuck: _Demands) -> int:
+    """Rivals that no ranking defeats, with none to spare. Ever smaller blocks are left out while that holds."""
+    for power in reversed(range(stuck.width.bit_length())):
+        for block in dict.fromkeys(bit >> power for bit in _bits(stuck.rivals)):
+            left_out = ((1 << (1 << power)) - 1) << (block << power)
+            if rest := stuck._replace(rivals=stuck.rivals & ~left_out).undefeated():
+                stuck = stuck._replace(rivals=rest)
+    return stuck.rivals
 
 
-def _explained(system: Tableaux, observed: list[list[int]], stuck: _Demands) -> tuple[str, list[Conflict]]:
+def _explained(
+    fixed: Sequence[tuple[str, str]], winners: list[tuple[Tableau, int]], stuck: _Demands
+) -> tuple[str, list[Conflict]]:
     """Losers that nothing rejects or, failing those, a set of pairs that conflict with none to spare."""
-    pairs = {
-        shift + row: Conflict(tableau.input, tableau.label(rows[0]), tableau.label(row))
-        for tableau, rows, shift in zip(system.tableaux, observed, _shifts(system), strict=True)
-        for row in range(len(tableau.candidates) if rows else 0)
-    }
+    in_order = (
+        Conflict(tableau.input, tableau.label(winner), tableau.label(row))
+        for tableau, winner in winners
+        for row in range(len(tableau.candidates))
+    )
+    pairs = dict(enumerate(in_order, len(fixed)))
     hopeless = stuck.rivals
     for rejected in stuck.rejects:
         hopeless &= ~rejected
@@ -192,14 +258,11 @@ def _explained(system: Tableaux, observed: list[list[int]], stuck: _Demands) -> 
     if hopeless:
         blamed, lead = _bits(twins) + _bits(hopeless & ~twins), ""
     else:
-        for bit in _bits(stuck.rivals):
-            if stuck.rivals >> bit & 1 and (rest := stuck._replace(rivals=stuck.rivals ^ 1 << bit).demote()[1]):
-                stuck = stuck._replace(rivals=rest)
-        blamed, lead = _bits(stuck.rivals), "these cannot all hold: "
+        blamed, lead = _bits(_least_conflict(stuck)), "these cannot all hold: "
 
     def described(bit: int) -> str:
         if bit not in pairs:
-            return "{} is fixed above {}".format(*system.fixed[bit])
+            return "{} is fixed above {}".format(*fixed[bit])
         given, winner, loser = pairs[bit]
         if not hopeless:
             return f'for "{given}", "{winner}" beats "{loser}"'
@@ -219,28 +282,25 @@ class Language:
     """A ranking that gives this language."""
 
 
-def typology(system: Tableaux, limit: int = MAX_LANGUAGES) -> list[Language]:
+def typology(system: Tableaux | FilePath, limit: int = MAX_LANGUAGES) -> list[Language]:
     """Every language that some ranking gives. Winners are added one input at a time, while a ranking exists."""
-    limit = whole_number(limit, "the limit on languages", 1, 10**12)
+    system, limit = as_tableaux(system), whole_number(limit, "the limit on languages", 1, 10**12)
     options, labels = [], []
     for contest in map(_Contest, system.tableaux):
-        alike: dict[tuple[float, ...], list[int]] = {}
-        for row, profile in enumerate(contest.profiles):
-            alike.setdefault(profile, []).append(row)
-        demanded = ((rows, contest.demands(rows[0])) for rows in alike.values())
-        contenders = [(rows, demands) for rows, demands in demanded if not demands.demote()[1]]
-        options.append([demands for _, demands in contenders])
+        demanded = ((rows, contest.demands(rows[0])) for rows in contest.alike(range(len(contest.profiles))))
+        contenders = [(rows, demands) for rows, demands in demanded if not demands.undefeated()]
+        options.append([_Remembered(demands.rankable) for _, demands in contenders])
         labels.append([[contest.tableau.label(row) for row in rows] for rows, _ in contenders])
-    fixed, shifts, depth = _fixed_demands(system), _shifts(system), 0
+    fixed, depth = _fixed_demands(system), 0
     # More inputs never give fewer languages, so a typology that is too large shows itself on the first few.
     while depth < len(options):
         depth = min(len(options), 2 * depth + 1)
-        found = list(itertools.islice(_consistent_choices(fixed, options[:depth], shifts), limit + 1))
+        found = list(itertools.islice(_consistent_choices(fixed, options[:depth], exhaustive=True), limit + 1))
         if len(found) > limit:
             raise TooLarge(f"the typology has more than {limit:,} languages; use fewer inputs, or raise the limit")
         check_memory(50 * len(found) * len(options), "the typology", "use fewer inputs")
     inputs = [tableau.input for tableau in system.tableaux]
     return [
-        Language(dict(zip(inputs, map(operator.getitem, labels, chosen), strict=True)), _named(system, strata))
-        for chosen, strata in found
+        Language(dict(zip(inputs, map(operator.getitem, labels, chosen), strict=True)), _strata(system, rounds))
+        for chosen, rounds in found
     ]

@@ -33,11 +33,12 @@ class DerivationGrid:
 
     def __init__(self, grammar: Any, width: int, steps: int, sentence: str | Iterable[str] | None = None) -> None:
         rules = as_grammar(grammar)
-        self.width, self.steps = whole_number(width, "width", 1, 10_000), whole_number(steps, "steps", 1, 10_000)
+        self.width = width = whole_number(width, "width", 1, 10_000)
+        self.steps = steps = whole_number(steps, "steps", 1, 10_000)
         self._symbols = [BLANK, *rules.symbols]
         moves = [*sorted({0, *(len(rule.right) - len(rule.left) for rule in rules.rules)}), _REWRITTEN]
         cell = len(self._symbols) * len(moves)
-        check_memory(100 * steps * width * cell * (cell + width * len(rules.rules)), "this grid", "use a smaller one")
+        check_memory(130 * steps * width * cell * (cell + width * len(rules.rules)), "this grid", "use a smaller one")
         self._steps = [_Step(Rule((), ()), width)]  # to stop is to rewrite nothing, beyond the last cell
         self._steps += [_Step(rule, at) for rule in rules.rules for at in range(width - max(map(len, rule)) + 1)]
         self._symbol, self._move = np.arange(len(self._symbols)).repeat(len(moves)), np.tile(moves, len(self._symbols))
@@ -122,6 +123,7 @@ class DerivationGrid:
 
     def derivation(self, state: Mapping[str, str]) -> list[str]:
         """The rows of a state, down to where it stops."""
+        self.grammar.indices(state)  # refuses what is no state of this grid
         numbers, rows = {name: number for number, name in enumerate(self.grammar.fillers)}, []
         for row in range(self.steps + 1):
             held = (self._symbols[self._symbol[numbers[state[_cell(row, column)]]]] for column in range(self.width))

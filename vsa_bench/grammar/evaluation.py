@@ -14,7 +14,9 @@ from typing import Any
 import numpy as np
 
 from vsa_bench.errors import VsaError
+from vsa_bench.files import FilePath
 from vsa_bench.grammar.tableau import Tableau, Tableaux
+from vsa_bench.grammar.tableau_files import as_tableaux
 
 Ranking = str | Iterable[str | Iterable[str]]
 """``"A >> B, C >> D"``, or ``["A", ["B", "C"], "D"]``: highest first."""
@@ -63,8 +65,9 @@ def _names_in(text: str, system: Tableaux) -> list[str]:
     if not system.knows(text) and text.strip().startswith("{"):
         text = text.strip().removeprefix("{").removesuffix("}")
     pieces, names = text.split(","), []
+    commas = max(name.count(",") for name in (*system.constraints, *system.short_names)) if pieces[1:] else 0
     while pieces:
-        most = min(len(pieces), 1 + max(name.count(",") for name in (*system.constraints, *system.short_names)))
+        most = min(len(pieces), 1 + commas)
         taken = next((count for count in range(most, 0, -1) if system.knows(",".join(pieces[:count]))), 1)
         names.append(",".join(pieces[:taken]).strip())
         del pieces[:taken]
@@ -75,7 +78,11 @@ def strata_of(system: Tableaux, ranking: Ranking) -> list[list[int]]:
     """A ranking as lists of columns. Constraints that it leaves out form the lowest stratum."""
     if isinstance(ranking, str):
         ranking = [_names_in(stratum, system) for stratum in re.split(">>|≫|»", ranking)]
-    strata = [[system.column(name) for name in ([each] if isinstance(each, str) else each)] for each in ranking]
+    if not isinstance(ranking, Iterable) or isinstance(ranking, Mapping | set | frozenset):
+        hint = "; weights are passed as weights=" * isinstance(ranking, Mapping)
+        raise VsaError(f"a ranking is a string or a list, highest first, not {type(ranking).__name__}{hint}")
+    nested = (each if isinstance(each, Iterable) and not isinstance(each, str) else [each] for each in ranking)
+    strata = [[system.column(name) for name in names] for names in nested]
     rest = dict.fromkeys(range(len(system.constraints)))
     for column in (column for stratum in strata for column in stratum):
         if column not in rest:
@@ -91,8 +98,10 @@ def weights_of(system: Tableaux, weights: Weights) -> list[Exact]:
         if rest.strip() or not pieces:
             raise VsaError(f"weights are written as 'Max=2, Dep=0.5', which {rest.strip()!r} is not")
         given = list(zip(map(str.strip, pieces[::2]), pieces[1::2], strict=True))
-    else:
+    elif hasattr(weights, "items"):
         given = list(weights.items())
+    else:
+        raise VsaError(f"weights are a string, or a mapping from constraints to numbers, not {type(weights).__name__}")
     chosen: dict[int, Exact] = {}
     for name, value in given:
         if (column := system.column(name)) in chosen:
@@ -125,23 +134,30 @@ def _by_ranking(tableau: Tableau, strata: list[list[int]]) -> Evaluation:
     return Evaluation(tableau, [row for row, level in enumerate(fatal) if level is None], fatal=fatal)
 
 
+def by_strata(system: Tableaux, strata: list[list[int]]) -> list[Evaluation]:
+    return [_by_ranking(tableau, strata) for tableau in system.tableaux]
+
+
 def _by_weights(tableau: Tableau, weights: list[Exact]) -> Evaluation:
     harmonies = (-exact_violations(tableau) @ np.array(weights, object)).tolist()
     best = max(harmonies)
     return Evaluation(tableau, [row for row, harmony in enumerate(harmonies) if harmony == best], harmonies=harmonies)
 
 
-def evaluate(system: Tableaux, ranking: Ranking | None = None, weights: Weights | None = None) -> list[Evaluation]:
+def evaluate(
+    system: Tableaux | FilePath, ranking: Ranking | None = None, weights: Weights | None = None
+) -> list[Evaluation]:
     """The competition in each tableau, under a ranking or under weights."""
-    ranking, weights = chosen_grammar(system, ranking, weights)
+    ranking, weights = chosen_grammar(system := as_tableaux(system), ranking, weights)
     if ranking is not None:
-        strata = strata_of(system, ranking)
-        return [_by_ranking(tableau, strata) for tableau in system.tableaux]
+        return by_strata(system, strata_of(system, ranking))
     by_column = weights_of(system, weights)
     return [_by_weights(tableau, by_column) for tableau in system.tableaux]
 
 
-def winners(system: Tableaux, ranking: Ranking | None = None, weights: Weights | None = None) -> dict[str, list[str]]:
+def winners(
+    system: Tableaux | FilePath, ranking: Ranking | None = None, weights: Weights | None = None
+) -> dict[str, list[str]]:
     """The optimal candidates for each input: more than one where they tie."""
     return {each.tableau.input: each.winners for each in evaluate(system, ranking, weights)}
 
@@ -157,9 +173,9 @@ def radix(tables: Iterable[np.ndarray]) -> int:
     return math.ceil(Fraction(widest) / narrowest) + 1
 
 
-def ranking_weights(system: Tableaux, ranking: Ranking) -> dict[str, int]:
+def ranking_weights(system: Tableaux | FilePath, ranking: Ranking) -> dict[str, int]:
     """Weights M^k, as exact integers, that order the candidates of every tableau as the ranking does."""
-    strata = strata_of(system, ranking)
+    strata = strata_of(system := as_tableaux(system), ranking)
     base = radix(pooled(exact_violations(tableau), strata) for tableau in system.tableaux)
     return {
         system.constraints[column]: base ** (len(strata) - 1 - level)

@@ -7,20 +7,20 @@ expansion keeps the Penn brackets that it stands for. Nothing here looks at a se
 import itertools
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from vsa_bench.errors import TooLarge
+from vsa_bench.errors import TooLarge, check_memory
 from vsa_bench.grammar.rules import RewriteGrammar, Symbol
 
 MOST_ALTERNATIVES = 8
 """Unary and empty rules can give endless trees over the same words. The smallest this many are kept."""
 MAX_EXPANSIONS = 200_000
+MAX_UNARY_DEPTH = 1000
+_TOO_DEEP = f"unary and empty rules nest more than {MAX_UNARY_DEPTH:,} deep"
 _MOST_EMPTY_CHARACTERS = 100_000
 HOLE = "\n"
 """Where a word or a part goes in brackets. No name holds white space."""
-EDGE = "the edge"
-"""Stands before the first word and after the last."""
 
 
 class Expansion(NamedTuple):
@@ -28,6 +28,15 @@ class Expansion(NamedTuple):
     parts: tuple[str, ...]
     """Two categories, or the category of one word."""
     brackets: str
+
+
+class Beside(NamedTuple):
+    """The categories that can have a word at their start, at their end, just before them, and just after them."""
+
+    opened: set[str]
+    closed: set[str]
+    following: set[str]
+    preceding: set[str]
 
 
 def escaped(word: str) -> str:
@@ -39,25 +48,29 @@ def filled(brackets: str, contents: Iterable[str]) -> str:
     return "".join(itertools.chain.from_iterable(pieces))
 
 
-def _closure(sets: dict[str, set[str]], flows: Iterable[tuple[str, str]]) -> dict[str, set[str]]:
-    """Grow the sets until, for each flow, the second holds all that the first does."""
+def _links(pairs: Iterable[tuple[str, str]]) -> dict[str, set[str]]:
     onward = defaultdict(set)
-    for source, target in flows:
+    for source, target in pairs:
         onward[source].add(target)
-    grown, waiting = defaultdict(set, sets), deque(sets)
-    while waiting:
-        source = waiting.popleft()
-        for target in onward[source]:
-            if not grown[source] <= grown[target]:
-                grown[target] = grown[target] | grown[source]
-                waiting.append(target)
-    return grown
+    return onward
+
+
+def _step(names: Iterable[str], links: dict[str, set[str]]) -> set[str]:
+    return {target for name in names for target in links.get(name, ())}
+
+
+def _reached(names: set[str], links: dict[str, set[str]]) -> set[str]:
+    reached = set(names)
+    while names := _step(names, links) - reached:
+        reached |= names
+    return reached
 
 
 class Expansions:
     def __init__(self, grammar: RewriteGrammar) -> None:
+        grammar.require_context_free("parsing")
         self.start = str(grammar.start)
-        self.word_categories: dict[str, list[str]] = defaultdict(list)
+        self.word_categories: dict[str, set[str]] = defaultdict(set)
         """For each word: the left sides of its own rules and, if it stands in a longer rule, the word itself."""
         self._lexical: dict[str, Expansion] = {}
         short = list(dict.fromkeys(self._short_rules(grammar)))
@@ -65,29 +78,27 @@ class Expansions:
         """The brackets of each category that can hold no words."""
         pairs = [rule for rule in short if len(rule.parts) == 2]
         self.by_category = self._folded(pairs, _unary_steps(short, self.empty))
-        self._pairs = {
-            (each.category, *each.parts) for own in self.by_category.values() for each in own if each.parts[1:]
-        }
-        words = {
-            category: {each.parts[0] for each in own if len(each.parts) == 1}
-            for category, own in self.by_category.items()
-        }
-        self.first = _closure(words, ((left, whole) for whole, left, _ in self._pairs))
-        self.last = _closure(words, ((right, whole) for whole, _, right in self._pairs))
-        """The categories of the words that can open and close each category."""
-        before: dict[str, set[str]] = defaultdict(set, {self.start: {EDGE}})
-        after: dict[str, set[str]] = defaultdict(set, {self.start: {EDGE}})
-        for _, left, right in self._pairs:
-            before[right] |= self.last[left]
-            after[left] |= self.first[right]
-        self.before = _closure(before, ((whole, left) for whole, left, _ in self._pairs))
-        self.after = _closure(after, ((whole, right) for whole, _, right in self._pairs))
-        """The categories of the words that can stand next to each category."""
+        folded = [each for own in self.by_category.values() for each in own]
+        self._pairs = {(each.category, *each.parts) for each in folded if each.parts[1:]}
+        self._above_word = _links((each.parts[0], each.category) for each in folded if not each.parts[1:])
+
+    @cached_property
+    def _from_to(self) -> dict[tuple[int, int], dict[str, set[str]]]:
+        """Links from one place in the pairs to another."""
+        return {(a, b): _links((p[a], p[b]) for p in self._pairs) for a, b in itertools.permutations(range(3), 2)}
+
+    def beside(self, word: frozenset[str] | None) -> Beside:
+        """For a word of these categories, or for None, which stands before the first word and after the last."""
+        links, (whole, left, right) = self._from_to, range(3)
+        single, edge = (set(), {self.start}) if word is None else (_step(word, self._above_word), set())
+        opened, closed = _reached(single, links[left, whole]), _reached(single, links[right, whole])
+        following = _reached(edge | _step(closed, links[left, right]), links[whole, left])
+        preceding = _reached(edge | _step(opened, links[right, left]), links[whole, right])
+        return Beside(opened, closed, following, preceding)
 
     def _note_word(self, word: Symbol, category: str, brackets: str) -> None:
         self._lexical[category] = Expansion(category, (category,), brackets)
-        if category not in self.word_categories[word.name]:
-            self.word_categories[word.name].append(category)
+        self.word_categories[word.name].add(category)
 
     def _short_rules(self, grammar: RewriteGrammar) -> Iterator[Expansion]:
         """Rules of at most two parts. The tail of a long rule is a category of its own, with no brackets."""
@@ -111,22 +122,24 @@ class Expansions:
         for rule in (*self._lexical.values(), *pairs):
             direct[rule.category].append(rule)
         folded: dict[str, list[Expansion]] = {}
-        waiting, count = [self.start], 0
+        waiting, count, characters = [self.start], 0, 0
         while waiting:
-            if (top := waiting.pop()) not in folded:
-                folded[top] = [
-                    Expansion(top, rule.parts, filled(brackets, [rule.brackets]))
-                    for bottom, brackets in _chains(top, unary)
-                    for rule in direct[bottom]
-                ]
-                waiting += [part for each in folded[top] if len(each.parts) == 2 for part in each.parts]
-                if (count := count + len(folded[top])) > MAX_EXPANSIONS:
+            if (top := waiting.pop()) in folded:
+                continue
+            folded[top] = []
+            for bottom, brackets in _chains(top, unary):
+                count += len(direct[bottom]) or 1
+                characters += len(brackets) * (len(direct[bottom]) or 1)
+                if count > MAX_EXPANSIONS:
                     raise TooLarge(f"with its unary rules folded in, the grammar has over {MAX_EXPANSIONS:,} rules")
+                check_memory(characters, "the brackets of the unary and empty rules", "use fewer of them")
+                folded[top] += [Expansion(top, x.parts, filled(brackets, [x.brackets])) for x in direct[bottom]]
+            waiting += [part for each in folded[top] if len(each.parts) == 2 for part in each.parts]
         return folded
 
     def lengths(self, most: int) -> list[set[str]]:
         """For each number of words up to ``most``, the categories that can hold that many."""
-        holding = [set(), {name for name, own in self.by_category.items() if any(not each.parts[1:] for each in own)}]
+        holding = [set(), _step(self._above_word, self._above_word)]
         for length in range(2, most + 1):
             cuts = [(holding[cut], holding[length - cut]) for cut in range(1, length)]
             holding.append(
@@ -143,10 +156,15 @@ def expansions_of(grammar: RewriteGrammar) -> Expansions:
 def _empty_trees(rules: list[Expansion]) -> dict[str, list[str]]:
     """The shallowest trees without words, in which no category lies under itself."""
     trees: dict[str, dict[str, frozenset[str]]] = defaultdict(dict)
-    while True:
+    users = defaultdict(list)
+    for number, rule in enumerate(rules):
+        for part in rule.parts:
+            users[part].append(number)
+    waiting = [rule for rule in rules if not rule.parts]
+    for _ in range(MAX_UNARY_DEPTH + 1):
         fresh = [
             (rule.category, filled(rule.brackets, [text for text, _ in parts]), inside | {rule.category})
-            for rule in rules
+            for rule in waiting
             if len(trees[rule.category]) < MOST_ALTERNATIVES
             for parts in itertools.product(*(trees[part].items() for part in rule.parts))
             if rule.category not in (inside := frozenset().union(*(used for _, used in parts)))
@@ -159,6 +177,8 @@ def _empty_trees(rules: list[Expansion]) -> dict[str, list[str]]:
                 raise TooLarge(f"an empty {category} takes over {_MOST_EMPTY_CHARACTERS:,} characters to write out")
             if len(trees[category]) < MOST_ALTERNATIVES:
                 trees[category][text] = used
+        waiting = [rules[number] for number in sorted(set().union(*(users[name] for name in {x[0] for x in fresh})))]
+    raise TooLarge(_TOO_DEEP)
 
 
 def _unary_steps(rules: list[Expansion], empty: dict[str, list[str]]) -> dict[str, list[Expansion]]:
@@ -182,6 +202,8 @@ def _chains(top: str, unary: dict[str, list[Expansion]]) -> Iterator[tuple[str, 
     waiting, reached = deque([(top, HOLE, frozenset([top]))]), defaultdict[str, int](int)
     while waiting:
         bottom, brackets, passed = waiting.popleft()
+        if len(passed) > MAX_UNARY_DEPTH + 1:
+            raise TooLarge(_TOO_DEEP)
         yield bottom, brackets
         for _, (below,), step in unary.get(bottom, ()):
             if below not in passed and reached[below] < MOST_ALTERNATIVES:

@@ -1,13 +1,16 @@
 """Maximum-entropy weights: a candidate's probability is proportional to the exponential of its Harmony."""
 
 import math
+import numbers
 from dataclasses import dataclass
 
 import numpy as np
 import scipy
 
 from vsa_bench.errors import VsaError
+from vsa_bench.files import FilePath
 from vsa_bench.grammar.tableau import Tableaux
+from vsa_bench.grammar.tableau_files import as_tableaux
 
 DEFAULT_SIGMA = math.sqrt(5e6)
 """The prior w^2 / 1e7, which only keeps weights finite."""
@@ -62,16 +65,23 @@ class _Loss:
             frequencies += [frequency for _, frequency in outputs]
             totals.append(sum(frequency for _, frequency in outputs))
         if not frequencies:
-            raise VsaError("no candidate has a frequency, so there is nothing to fit")
+            raise VsaError("no candidate has a frequency, so there is nothing to fit; Praat's come from --frequencies")
         self.possible, self.heard, self.precision = _Groups(tables, totals), _Groups(heard, frequencies), sigma**-2
 
     def __call__(self, weights: np.ndarray) -> tuple[float, np.ndarray]:
         (total, slope), (part, part_slope) = self.possible.value_and_slope(weights), self.heard.value_and_slope(weights)
         return total - part + self.precision * (weights @ weights) / 2, slope - part_slope + self.precision * weights
 
-    def _free_slope(self, weights: np.ndarray) -> np.ndarray:
-        slope = self(weights)[1]
-        return np.where((weights > 0) | (slope < 0), slope, 0.0)
+    def _newton_target(self, weights: np.ndarray, slope: np.ndarray) -> np.ndarray:
+        """The lowest point of the loss's quadratic model at which no weight is negative.
+
+        Cutting off an unbounded step instead would stall wherever weights can only fall together.
+        """
+        sizes, axes = np.linalg.eigh(self.possible.curvature(weights) - self.heard.curvature(weights))
+        sizes = np.abs(sizes)  # hidden structure can make them negative
+        roots = np.sqrt(sizes + max(self.precision, 1e-15 * sizes.max()))
+        aim = roots * (weights @ axes) - slope @ axes / roots
+        return scipy.optimize.nnls(roots[:, None] * axes.T, aim, maxiter=100 * len(weights))[0]
 
     def minimum_from(self, start: np.ndarray) -> np.ndarray:
         options = {"ftol": 1e-14, "gtol": 1e-10, "maxcor": 30}
@@ -79,13 +89,9 @@ class _Loss:
         weights = scipy.optimize.minimize(self, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
         # Under a weak prior the loss is too flat to compare values, so Newton's steps on the slope finish the job.
         for _ in range(100):
-            slope = self._free_slope(weights)
-            free = (weights > 0) | (slope != 0)
-            curvature = self.possible.curvature(weights) - self.heard.curvature(weights)
-            step = np.zeros(len(weights))
-            step[free] = np.linalg.lstsq(curvature[free][:, free] + self.precision * np.eye(free.sum()), slope[free])[0]
-            loss = self(weights)[0]
-            tries = (np.maximum(weights - step / 2**halvings, 0) for halvings in range(12))
+            loss, slope = self(weights)
+            step = self._newton_target(weights, slope) - weights
+            tries = (weights + step / 2**halvings for halvings in range(20))
             better = next((new for new in tries if self(new)[0] <= loss + 1e-12 * abs(loss)), weights)
             weights, moved = better, np.abs(better - weights).max()
             if moved < 1e-7:
@@ -93,14 +99,15 @@ class _Loss:
         return weights
 
 
-def fit(system: Tableaux, sigma: float = DEFAULT_SIGMA) -> Fit:
+def fit(system: Tableaux | FilePath, sigma: float = DEFAULT_SIGMA) -> Fit:
     """The non-negative weights that maximise the log-likelihood less ``sum(w^2) / (2 sigma^2)``.
 
     Hidden structure can make local optima; then the best of several fixed starting points is returned.
     """
-    if not 1e-9 <= sigma <= 1e9:
-        raise VsaError(f"sigma must be between 1e-9 and 1e9, not {sigma}")
-    loss, count = _Loss(system, sigma), len(system.constraints)
+    if not (isinstance(sigma, numbers.Real) and 1e-9 <= float(sigma) <= 1e9):
+        raise VsaError(f"sigma must be between 1e-9 and 1e9, not {sigma!r}")
+    system = as_tableaux(system)
+    loss, count = _Loss(system, float(sigma)), len(system.constraints)
     starts = [np.zeros(count)]
     if loss.heard.sizes.max() > 1:
         starts += list(np.random.default_rng(0).exponential(2.0, (_STARTS_WITH_HIDDEN_STRUCTURE, count)))

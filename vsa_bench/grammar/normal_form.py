@@ -9,7 +9,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from vsa_bench.errors import TooLarge, VsaError, unknown_name, whole_number
-from vsa_bench.grammar.rules import Symbol, as_grammar
+from vsa_bench.grammar.expansions import escaped
+from vsa_bench.grammar.rules import Symbol, as_grammar, words_of
 from vsa_bench.harmony.grammar import HarmonicGrammar
 from vsa_bench.structures.brackets import as_tree
 from vsa_bench.structures.trees import MAX_DEPTH, Path, Tree
@@ -28,14 +29,20 @@ class NormalForm:
     ``starts`` names the start symbols, where there are several.
     """
 
-    def __init__(self, grammar: Any, starts: Iterable[str] | None = None) -> None:
+    def __init__(self, grammar: Any, starts: str | Iterable[str] | None = None) -> None:
         grammar = as_grammar(grammar)
         grammar.require_context_free("Harmonic Normal Form")
         categories = [symbol.name for symbol in grammar.symbols if not symbol.terminal]
-        self.starts = {grammar.start.name} if starts is None else set(starts)
+        self.starts = {grammar.start.name} if starts is None else set(words_of(starts))
         for name in self.starts.difference(categories):
             raise VsaError(unknown_name("start symbol", name, categories))
         self.costs = {str(symbol): 1 if symbol.terminal else 2 for symbol in grammar.symbols}
+        self._words = {
+            spelling: str(symbol)
+            for symbol in grammar.symbols
+            if symbol.terminal
+            for spelling in (escaped(symbol.name), symbol.name)
+        }
         self.links: set[tuple[str, int, str]] = set()
         """Each legal parent, place of a child, and child."""
         numbers: Counter[Symbol] = Counter()
@@ -49,9 +56,8 @@ class NormalForm:
         return (not path and filler in self.starts) - self.costs[filler]
 
     def _filler(self, label: str, is_leaf: bool) -> str:
-        terminal = str(Symbol(label, True))
-        if terminal in self.costs and (is_leaf or label not in self.costs):
-            return terminal
+        if label in self._words and (is_leaf or label not in self.costs):
+            return self._words[label]
         if label not in self.costs:
             raise VsaError(unknown_name("symbol", label, self.costs))
         return label

@@ -75,6 +75,8 @@ class Parse:
     bindings: int = 0
     dim: int | None = None
     readout: str | None = None
+    sampled: bool = False
+    """Whether the network held only a sample of the sentence's bindings, so that some parses lay outside it."""
 
 
 def _variant(realization: Realization, recipe: Recipe, key: int, found_in: np.ndarray) -> Realization:
@@ -94,12 +96,11 @@ def _variant(realization: Realization, recipe: Recipe, key: int, found_in: np.nd
     return variant
 
 
-def _networks(choices: list[Choice], start: str, length: int) -> Iterator[tuple[SpanNetwork, bool]]:
-    """Each network to try, and whether it is the last."""
+def _networks(choices: list[Choice], start: str, length: int) -> Iterator[tuple[SpanNetwork, int]]:
+    """Each network to try, and the most choices that it may hold."""
     for size in NETWORK_SIZES:
-        last = size == NETWORK_SIZES[-1]
-        if last or len(choices) > 1.8 * size:
-            yield SpanNetwork(thinned(choices, size), start, length), last
+        if size == NETWORK_SIZES[-1] or len(choices) > 1.8 * size:
+            yield SpanNetwork(thinned(choices, size), start, length), size
 
 
 class _Search:
@@ -167,26 +168,28 @@ def parse(
     ``every``, they stop at the first parse. With ``explain``, a chart parser says why nothing was found.
     """
     grammar, words, seed = as_grammar(grammar), words_of(sentence), whole_number(seed, "seed", 0, 1 << 128)
-    grammar.require_context_free("parsing")
     if len(words) > MAX_WORDS:
         raise VsaError(f"the sentence has {len(words):,} words, and the limit is {MAX_WORDS}")
     rounds = None if runs is None else -(-whole_number(runs, "runs", 1) // RUNS_A_ROUND)
     table, search = expansions_of(grammar), _Search(words, seed, progress)
-    choices = choices_for(table, [frozenset(table.word_categories.get(word, ())) for word in words])
-    for network, last in _networks(choices, table.start, len(words)):
+    choices, complete = choices_for(table, [frozenset(table.word_categories.get(word, ())) for word in words])
+    for network, most in _networks(choices, table.start, len(words)):
         realization = realize(network.grammar, scheme, dim, readout=readout, seed=seed)
-        search.run(network, realization, rounds, every, last)
+        search.run(network, realization, rounds, every, last=most == NETWORK_SIZES[-1])
         if search.parses or search.rounds == rounds:
             break
-    parses = dict(search.parses.most_common())
-    grammatical, reason = (True, None) if parses else _verdict(grammar, words) if explain else (None, None)
-    size = search.rounds * RUNS_A_ROUND, len(network.grammar), realization.scheme.dim, realization.readout
+    parses, sampled = dict(search.parses.most_common()), not complete or len(choices) > most
+    grammatical, reason = (True, None) if parses else _verdict(grammar, words, sampled) if explain else (None, None)
+    size = search.rounds * RUNS_A_ROUND, len(network.grammar), realization.scheme.dim, realization.readout, sampled
     return Parse(bool(parses), search.harmony, next(iter(parses), None), parses, grammatical, reason, *size)
 
 
-def _verdict(grammar: RewriteGrammar, words: list[str]) -> tuple[bool, str]:
+def _verdict(grammar: RewriteGrammar, words: list[str], sampled: bool) -> tuple[bool, str]:
     if chart.accepts(grammar, words):
-        return True, "the sentence is grammatical, but no run found a tree; try more runs, or a larger dim"
+        advice = "try more runs, or a larger dim"
+        if sampled:
+            advice = "the network held only a sample of its bindings, so try more runs, or a shorter sentence"
+        return True, f"the sentence is grammatical, but no run found a tree; {advice}"
     known = set(grammar.symbols)
     unknown = [word for word in dict.fromkeys(words) if (word, True) not in known]
     if not unknown:

@@ -1,11 +1,13 @@
-"""Praat's OTGrammar text, long or short: only its numbers, quoted strings and <names> count."""
+"""Praat's OTGrammar and PairDistribution text, long or short: only its numbers, quoted strings and <names> count."""
 
 import math
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 from vsa_bench.errors import VsaError
-from vsa_bench.grammar.tableau import Tableau, Tableaux, tidy
+from vsa_bench.grammar.spelling import tidy
+from vsa_bench.grammar.tableau import Tableau, Tableaux
 
 _TOKEN = re.compile(r'"(?:[^"]|"")*+"|![^\n]*|\S+')
 _WEIGHT_OF: dict[str, Callable[[float], float]] = {
@@ -44,33 +46,40 @@ class _Tokens:
             raise self._fault(token, what)
         return tidy(token[1:-1].replace('""', '"'))
 
-    def number(self, what: str) -> float:
+    def number(self, what: str, least: float = -math.inf) -> float:
         token = self._next(what)
         try:
-            if math.isfinite(value := float(token)):
+            if math.isfinite(value := float(token)) and value >= least:
                 return value
         except ValueError:
             pass
         raise self._fault(token, what)
 
     def count(self, what: str, least: int = 0, most: float = math.inf) -> int:
-        value = self.number(what)
-        if not (value.is_integer() and least <= value <= most):
+        value = self.number(what, least)
+        if not (value.is_integer() and value <= most):
             raise self._fault(f"{value:g}", what)
         return int(value)
+
+    def version_of(self, wanted: str, versions: tuple[str, ...]) -> str:
+        """Reads the file's heading."""
+        self.enclosed("the file type")
+        held = self.enclosed("the object class")
+        kind, _, version = held.partition(" ")
+        if kind != wanted or version not in versions:
+            hint = "; give it as the frequencies of an OTGrammar" * (held == "PairDistribution")
+            raise VsaError(f"it holds a Praat {held}, and the reader takes {wanted} {versions[-1]}".strip() + hint)
+        return version
 
     def finish(self) -> None:
         if found := next(self._found, None):
             self._place = found.start()
-            raise self._fault(found[0], "nothing after the last tableau")
+            raise self._fault(found[0], "the end of the file")
 
 
 def praat_tableaux(text: str) -> Tableaux:
     tokens = _Tokens(text)
-    tokens.enclosed("the file type")
-    kind, _, version = tokens.enclosed("the object class").partition(" ")
-    if kind != "OTGrammar" or version not in ("", "1", "2"):
-        raise VsaError(f"it holds a Praat {kind} {version}".strip() + ", not an OTGrammar of version 2 or older")
+    version = tokens.version_of("OTGrammar", ("", "1", "2"))
     strategy = tokens.enclosed("the decision strategy", "<>") if version else "OptimalityTheory"
     if strategy != "OptimalityTheory" and strategy not in _WEIGHT_OF:
         raise VsaError(f"its decision strategy, {strategy!r}, is unknown")
@@ -108,3 +117,26 @@ def _tableau(tokens: _Tokens, constraints: list[str]) -> Tableau:
         candidates.append(tokens.enclosed(f"a candidate for {given!r}"))
         violations.append([tokens.number(f"the violations of {name} by {candidates[-1]!r}") for name in constraints])
     return Tableau(given, candidates, violations)
+
+
+def with_distribution(system: Tableaux, text: str) -> Tableaux:
+    """The same tableaux, with a PairDistribution's weights as their frequencies."""
+    if not is_praat(text):
+        raise VsaError("it is not a Praat text file of a PairDistribution")
+    tokens = _Tokens(text)
+    tokens.version_of("PairDistribution", ("",))
+    weights = {tableau.input: dict.fromkeys(tableau.candidates, 0.0) for tableau in system.tableaux}
+    for _ in range(tokens.count("the number of pairs", 1)):
+        given, output = tokens.enclosed("an input"), tokens.enclosed("an output")
+        if weight := tokens.number(f"the weight of {output!r} for {given!r}", least=0):
+            if output not in weights.get(given, ()):
+                raise VsaError(f"no tableau has the input {given!r} and the candidate {output!r}")
+            weights[given][output] += weight
+    tokens.finish()
+    tableaux = []
+    for each in system.tableaux:
+        frequencies = [0.0] * len(each.candidates)
+        for row in (rows[0] for rows, _ in each.outputs()):  # a candidate that is listed twice is heard once
+            frequencies[row] = weights[each.input].pop(each.candidates[row], 0.0)
+        tableaux.append(Tableau(each.input, each.candidates, each.violations, frequencies, each.hidden))
+    return replace(system, tableaux=tableaux)

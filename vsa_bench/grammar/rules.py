@@ -3,17 +3,18 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from vsa_bench.errors import VsaError
-from vsa_bench.files import FilePath, read_bytes
-from vsa_bench.grammar import sheets
-from vsa_bench.grammar.tableau import tidy
+from vsa_bench.files import FilePath, read_text
+from vsa_bench.grammar.spelling import tidy
 
 MAX_GRAMMAR_CHARACTERS = 1 << 23
 MAX_RULE_LENGTH = 100
 MAX_WORDS = 60
-_LEFT_SIDE = re.compile(r"""(?:'[^']*'|"[^"]*"|[^'"])*?(?=->|$)""")
+_LEFT_SIDE = re.compile(r"""(?:'[^']*'|"[^"]*"|(?!->)[^'"])*+(?=->|$)""")
+_TERMINAL_OR_ARROW = re.compile(r"""'[^']*'|"[^"]*"|→""")
 
 
 class Symbol(NamedTuple):
@@ -43,8 +44,28 @@ def _symbols(side: Iterable[Any]) -> tuple[Symbol, ...]:
     """NLTK's symbols as ours. Sentences are split at spaces, so terminals are too, and '' stands for nothing."""
     symbols: list[Symbol] = []
     for each in side:
-        symbols += [Symbol(word, True) for word in words_of(each)] if isinstance(each, str) else [Symbol(str(each))]
+        if isinstance(each, str):
+            symbols += [Symbol(word, True) for word in words_of(each)]
+        elif isinstance(name := hasattr(each, "symbol") and each.symbol(), str) and len(name.split()) == 1:
+            symbols.append(Symbol(name.strip()))
+        else:
+            raise VsaError(f"{each!r} is neither a word nor a category of one word; features are not supported")
     return tuple(symbols)
+
+
+def _in_nltk_spelling(line: str) -> str:
+    return _TERMINAL_OR_ARROW.sub(lambda found: " -> " if found[0] == "→" else found[0], tidy(line))
+
+
+@lru_cache(maxsize=1024)
+def _left_side(text: str) -> Any:
+    from nltk import grammar
+
+    sides = grammar.read_grammar(f"X -> {text}", grammar.standard_nonterm_parser)[1]
+    symbols = _symbols(sides[0].rhs())
+    if len(sides) > 1 or all(symbol.terminal for symbol in symbols):
+        raise ValueError("Expected a left side with a nonterminal and no |")
+    return grammar.Nonterminal(symbols)
 
 
 def _nonterminal_or_left_side(line: str, place: int) -> tuple[Any, int]:
@@ -55,11 +76,7 @@ def _nonterminal_or_left_side(line: str, place: int) -> tuple[Any, int]:
         return grammar.standard_nonterm_parser(line, place)
     if not (found := _LEFT_SIDE.match(line)) or found[0].strip().endswith("\\"):
         raise ValueError("Unterminated string or stray backslash")
-    sides = grammar.read_grammar(f"X -> {found[0]}", grammar.standard_nonterm_parser)[1]
-    symbols = _symbols(sides[0].rhs())
-    if len(sides) > 1 or all(symbol.terminal for symbol in symbols):
-        raise ValueError("Expected a left side with a nonterminal and no |")
-    return grammar.Nonterminal(symbols), found.end()
+    return _left_side(found[0]), found.end()
 
 
 @dataclass(frozen=True)
@@ -80,13 +97,15 @@ class RewriteGrammar:
         """Read rules such as ``NP -> Det N | 'she'``. A PCFG's probabilities are allowed, and ignored."""
         from nltk import grammar
 
+        if not isinstance(text, str):
+            raise VsaError(f"expected the text of a grammar, not {type(text).__name__}")
         if len(text) > MAX_GRAMMAR_CHARACTERS:
             raise VsaError(f"a grammar may have at most {MAX_GRAMMAR_CHARACTERS:,} characters")
-        lines = [*map(tidy, text.splitlines()), ""]
+        lines = [*map(_in_nltk_spelling, text.splitlines()), ""]
         try:
             start, productions = grammar.read_grammar(lines, _nonterminal_or_left_side, probabilistic=True)
         except ValueError as error:
-            said = [line[:120] for line in str(error).splitlines()]
+            said = [line[:120].rstrip("!") for line in str(error).splitlines()]
             cause = ": ".join(dict.fromkeys([said[0], said[-1]]))
             raise VsaError(f"{cause}. Rules look like: NP -> Det N | 'she'") from None
         if len(start.symbol()) > 1:
@@ -104,9 +123,9 @@ class RewriteGrammar:
 
 
 def read_grammar(path: FilePath) -> RewriteGrammar:
-    data = read_bytes(path, "grammar")
+    text = read_text(path, "grammar")
     try:
-        return RewriteGrammar.from_text(sheets.decoded(data))
+        return RewriteGrammar.from_text(text)
     except VsaError as error:
         raise VsaError(f"{path}: {error}") from None
 
@@ -115,11 +134,11 @@ def as_grammar(grammar: Any) -> RewriteGrammar:
     """From a grammar, its text, the path of its file, or an ``nltk.CFG``."""
     if isinstance(grammar, RewriteGrammar):
         return grammar
-    if isinstance(grammar, str) and "->" in grammar:
+    if isinstance(grammar, str) and ("->" in grammar or "→" in grammar):
         return RewriteGrammar.from_text(grammar)
     if isinstance(grammar, str) or hasattr(grammar, "__fspath__"):
         return read_grammar(grammar)
     if not hasattr(grammar, "productions"):
         raise VsaError(f"expected a grammar, its text or its path, not {type(grammar).__name__}")
     rules = tuple(Rule(_symbols([each.lhs()]), _symbols(each.rhs())) for each in grammar.productions())
-    return RewriteGrammar(rules, Symbol(str(grammar.start())))
+    return RewriteGrammar(rules, *_symbols([grammar.start()]))

@@ -1,14 +1,16 @@
 """Random grammars, and random grammatical sentences of a given length."""
 
 import random
+from typing import Any
 
 from vsa_bench.errors import VsaError, whole_number
 from vsa_bench.grammar.expansions import expansions_of
-from vsa_bench.grammar.rules import MAX_WORDS, RewriteGrammar, Rule, Symbol
+from vsa_bench.grammar.rules import MAX_WORDS, RewriteGrammar, Rule, Symbol, as_grammar
 
 
 def random_grammar(rules: int, rng: random.Random) -> RewriteGrammar:
     """Over 3 to 8 categories and 2 to 7 words: mostly pairs, with some long, unary and empty rules."""
+    rules = whole_number(rules, "the number of rules", 1, 1000)
     categories = [Symbol(f"C{number}") for number in range(rng.randint(3, 8))]
     words = [Symbol(f"w{number}", True) for number in range(rng.randint(2, 7))]
     made = {Rule((categories[0],), tuple(categories[1:3])): None}
@@ -20,14 +22,14 @@ def random_grammar(rules: int, rng: random.Random) -> RewriteGrammar:
     return RewriteGrammar(tuple(made), categories[0])
 
 
-def has_sentences(grammar: RewriteGrammar, length: int) -> bool:
-    table, length = expansions_of(grammar), whole_number(length, "the number of words", 1, MAX_WORDS)
+def has_sentences(grammar: Any, length: int) -> bool:
+    table, length = expansions_of(as_grammar(grammar)), whole_number(length, "the number of words", 1, MAX_WORDS)
     return table.start in table.lengths(length)[length]
 
 
-def random_sentence(grammar: RewriteGrammar, length: int, rng: random.Random) -> list[str]:
+def random_sentence(grammar: Any, length: int, rng: random.Random) -> list[str]:
     """From the top down, each step chosen evenly among those that can still give that many words."""
-    if not has_sentences(grammar, length):
+    if not has_sentences(grammar := as_grammar(grammar), length):
         raise VsaError(f"the grammar has no sentence of {length} words")
     table = expansions_of(grammar)
     holding = table.lengths(length)

@@ -5,7 +5,7 @@ import io
 import itertools
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,8 +13,7 @@ from vsa_bench.errors import VsaError, describe_bytes, unknown_name
 from vsa_bench.files import MAX_FILE_BYTES
 
 MAX_CELLS = 20_000_000
-# What spreadsheets and Praat write. Among all encodings, a short file of accented forms is often misjudged.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "mac-roman")
+_ROWS_IN_A_SHEET = 1 << 20
 
 
 @dataclass
@@ -22,17 +21,6 @@ class Sheet:
     rows: list[list[str]]
     delimiter: str = ""
     notes: list[str] = field(default_factory=list)
-
-
-def decoded(data: bytes) -> str:
-    """The text of a file, with any line ends made newlines."""
-    import chardet
-
-    encoding = chardet.detect(data, max_bytes=max(len(data), 1), include_encodings=_ENCODINGS)["encoding"]
-    try:
-        return io.TextIOWrapper(io.BytesIO(data), encoding or "utf-8").read()
-    except UnicodeError:
-        raise VsaError("it is not text in a known encoding; save it as UTF-8 text or as .xlsx") from None
 
 
 def _split(text: str, delimiter: str, quoting: Any = csv.QUOTE_MINIMAL, strict: bool = True) -> Iterator[list[str]]:
@@ -61,8 +49,8 @@ def _quotes_cells(line: str) -> bool:
     return '"' not in line or all(cell.endswith('"') for cell in line.split("\t")[:-1] if cell.startswith('"'))
 
 
-def workbook_sheet(data: bytes, name: str | None) -> Sheet:
-    """The named sheet of an .xlsx file, or else the first that holds anything."""
+def workbook_sheet(data: bytes, name: str | None, wanted: Callable[[Sheet], bool]) -> Sheet:
+    """The named sheet of an .xlsx file, or else the first that is wanted. Empty if there is none."""
     import openpyxl
 
     try:
@@ -76,10 +64,9 @@ def workbook_sheet(data: bytes, name: str | None) -> Sheet:
             if name is not None and name not in titles:
                 raise VsaError(unknown_name("sheet", name, titles))
             for title in titles if name is None else [name]:
-                rows = list(_workbook_rows(values[title], formulas[title]))
-                if any(map(any, rows)):
-                    chosen = name is None and len(titles) > 1
-                    return Sheet(rows, notes=[f"read the sheet {title!r}, of {len(titles)}"] * chosen)
+                notes = [f"read the sheet {title!r}, of {len(titles)}"] * (name is None and len(titles) > 1)
+                if wanted(sheet := Sheet(list(_workbook_rows(values[title], formulas[title])), notes=notes)):
+                    return sheet
     except (VsaError, MemoryError):
         raise
     except Exception as error:  # openpyxl lets through whatever its zip and XML readers raise
@@ -91,8 +78,10 @@ def _workbook_rows(values: Any, formulas: Any) -> Iterator[list[str]]:
     values.reset_dimensions()  # some programs state a wrong size
     formulas.reset_dimensions()
     cells = 0
-    for row, written in zip(values.iter_rows(), formulas.iter_rows(), strict=True):
-        cells += len(row) + 1
+    for number, (row, written) in enumerate(zip(values.iter_rows(), formulas.iter_rows(), strict=True)):
+        if number == _ROWS_IN_A_SHEET:
+            raise VsaError(f"it has more than the {_ROWS_IN_A_SHEET:,} rows that a sheet can hold")
+        cells += len(row)
         if cells > MAX_CELLS:
             raise VsaError(f"it has more than the limit of {MAX_CELLS:,} cells")
         yield list(itertools.starmap(_cell_text, zip(row, written, strict=True)))

@@ -7,16 +7,17 @@ where the root needs the start symbol. That is 0 on the legal trees and below 0 
 the activations, so blends have no local optima to trap a run.
 """
 
+import itertools
 import random
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 import scipy
 
 from vsa_bench.errors import TooLarge
-from vsa_bench.grammar.expansions import EDGE, Expansion, Expansions, escaped, filled
+from vsa_bench.grammar.expansions import Expansion, Expansions, escaped, filled
 from vsa_bench.harmony.grammar import HarmonicGrammar
 
 MAX_CHOICES = 500_000
@@ -50,41 +51,49 @@ def _fitting(table: Expansions, words: list[frozenset[str]]) -> dict[Span, set[s
 
     No span consults another, so this is no parse: an ungrammatical sentence gets a network too.
     """
-    holding, around = table.lengths(len(words)), [*words, frozenset([EDGE])]
-
-    def meeting(sets: Mapping[str, set[str]]) -> list[set[str]]:
-        return [{category for category in table.by_category if sets[category] & word} for word in around]
-
-    first, last, before, after = map(meeting, (table.first, table.last, table.before, table.after))
+    holding, beside = table.lengths(len(words)), {word: table.beside(word) for word in {*words, None}}
+    opened, closed, following, preceding = zip(*(beside[word] for word in (*words, None)), strict=True)
     return {
-        (start, stop): holding[stop - start] & first[start] & last[stop - 1] & before[start - 1] & after[stop]
+        (start, stop): holding[stop - start] & opened[start] & closed[stop - 1] & following[start - 1] & preceding[stop]
         for start in range(len(words))
         for stop in range(start + 1, len(words) + 1)
     }
 
 
-def choices_for(table: Expansions, words: list[frozenset[str]]) -> list[Choice]:
-    """The fillers of each span, for any sentence whose words have these categories."""
-    if not words:
-        root = table.start, 0, 0
-        return [Choice(root, (), Expansion(table.start, (), text)) for text in table.empty.get(table.start, ())]
-    fitting, choices = _fitting(table, words), []
-    fitting[0, len(words)] &= {table.start}
+def _choices(
+    by_category: Mapping[str, list[Expansion]], fitting: dict[Span, set[str]], words: list[frozenset[str]]
+) -> Iterator[Choice]:
     for (start, stop), categories in fitting.items():
-        for expansion in (each for category in sorted(categories) for each in table.by_category[category]):
+        for expansion in (each for category in sorted(categories) for each in by_category[category]):
             node = expansion.category, start, stop
             if len(expansion.parts) == 2:
                 left, right = expansion.parts
-                choices += [
-                    Choice(node, ((left, start, cut), (right, cut, stop)), expansion)
-                    for cut in range(start + 1, stop)
-                    if left in fitting[start, cut] and right in fitting[cut, stop]
-                ]
+                for cut in range(start + 1, stop):
+                    if left in fitting[start, cut] and right in fitting[cut, stop]:
+                        yield Choice(node, ((left, start, cut), (right, cut, stop)), expansion)
             elif stop - start == 1 and expansion.parts[0] in words[start]:
-                choices.append(Choice(node, (), expansion))
-        if len(choices) > MAX_CHOICES:
-            raise TooLarge(f"this parse needs over {MAX_CHOICES:,} bindings; use a shorter sentence")
-    return choices
+                yield Choice(node, (), expansion)
+
+
+def choices_for(table: Expansions, words: list[frozenset[str]]) -> tuple[list[Choice], bool]:
+    """The fillers of each span, for any sentence whose words have these categories, and whether that is all of them.
+
+    Where they are too many, only the smallest is kept of expansions that differ in unary and empty rules alone.
+    """
+    if not words:
+        root = table.start, 0, 0
+        return [Choice(root, (), Expansion(table.start, (), text)) for text in table.empty.get(table.start, ())], True
+    fitting = _fitting(table, words)
+    fitting[0, len(words)] &= {table.start}
+    smallest = {name: list({x.parts: x for x in reversed(own)}.values()) for name, own in table.by_category.items()}
+    for by_category in (table.by_category, smallest):
+        choices = list(itertools.islice(_choices(by_category, fitting, words), MAX_CHOICES + 1))
+        if len(choices) <= MAX_CHOICES:
+            return choices, by_category is not smallest
+    raise TooLarge(
+        f"a search among over {MAX_CHOICES:,} bindings is too large, whether or not the sentence is grammatical; "
+        "use a shorter sentence or a smaller grammar"
+    )
 
 
 def thinned(choices: list[Choice], most: int) -> list[Choice]:

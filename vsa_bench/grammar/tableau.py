@@ -1,7 +1,5 @@
 """An Optimality-Theoretic system (Smolensky 2012, 5.1.3), listed: inputs, their candidates, and violations."""
 
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,11 +9,20 @@ from typing import Any
 import numpy as np
 
 from vsa_bench.errors import VsaError, unknown_name
+from vsa_bench.grammar.spelling import tidy
 
 MAX_CONSTRAINTS = 2000
 MAX_NUMBER = 1e15
 """Up to here, a float64 holds every whole number."""
-_INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1b\x7f\u200b\ufeff]")
+
+
+def listed(values: Any, kind: type, what: str) -> list[Any]:
+    """Values of one kind, in an order that the caller chose."""
+    ordered = isinstance(values, Iterable) and not isinstance(values, set | frozenset)
+    found = list(values) if ordered else []
+    if not (ordered and all(isinstance(each, kind) for each in found)):
+        raise VsaError(f"{what} must be a list of {kind.__name__}, not {values!r:.80}")
+    return found
 
 
 def _numbers(values: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
@@ -49,7 +56,7 @@ class Tableau:
         frequencies: Any = None,
         hidden: Iterable[str] | None = None,
     ) -> None:
-        self.input, self.candidates = input, tuple(candidates)
+        self.input, self.candidates = input, tuple(listed(candidates, str, f"the candidates for {input!r}"))
         count = len(self.candidates)
         if not count:
             raise VsaError(f"the input {input!r} has no candidates")
@@ -58,7 +65,7 @@ class Tableau:
         self.frequencies = _numbers(given, (count,), f"the frequencies for {input!r}")
         if (self.frequencies < 0).any():
             raise VsaError(f"the frequencies for {input!r} cannot be negative")
-        self.hidden = None if hidden is None else tuple(hidden)
+        self.hidden = None if hidden is None else tuple(listed(hidden, str, f"the hidden structures for {input!r}"))
         if self.hidden is not None and len(self.hidden) != count:
             raise VsaError(f"the input {input!r} needs one hidden structure for each of {count} candidates")
 
@@ -102,11 +109,20 @@ class Tableaux:
     """What the reader had to decide about the file."""
 
     def __post_init__(self) -> None:
+        for field_name, kind_of in (("constraints", str), ("tableaux", Tableau), ("short_names", str)):
+            object.__setattr__(self, field_name, listed(getattr(self, field_name), kind_of, field_name))
         if not self.tableaux:
             raise VsaError("there are no tableaux")
         if not 1 <= len(self.constraints) <= MAX_CONSTRAINTS:
             raise VsaError(f"there must be 1 to {MAX_CONSTRAINTS:,} constraints, not {len(self.constraints):,}")
-        for kind, names in (("constraint", self.constraints), ("input", [each.input for each in self.tableaux])):
+        if len(self.short_names) > len(self.constraints):
+            raise VsaError("there are more short names than constraints")
+        if any(len(pair) != 2 for pair in self.fixed):
+            raise VsaError("a fixed ranking is two constraints: the higher, then the lower")
+        for kind, names in (
+            ("constraint", map(tidy, self.constraints)),
+            ("input", [each.input for each in self.tableaux]),
+        ):
             name, count = Counter(names).most_common(1)[0]
             if count > 1:
                 raise VsaError(f"the {kind} {name!r} is listed {count} times; give each its own name")
@@ -132,8 +148,3 @@ class Tableaux:
         if not isinstance(name, str) or not self.knows(name):
             raise VsaError(unknown_name("constraint", name, self.constraints))
         return self._columns[tidy(name)]
-
-
-def tidy(text: str) -> str:
-    """One spelling for text that looks the same: accents composed, and single spaces only between words."""
-    return unicodedata.normalize("NFC", " ".join(_INVISIBLE.sub("", text).split()))

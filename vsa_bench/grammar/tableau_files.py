@@ -2,15 +2,19 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 
 from vsa_bench.errors import VsaError, check_memory
-from vsa_bench.files import FilePath, read_bytes
+from vsa_bench.files import FilePath, decoded, read_bytes, read_text
 from vsa_bench.grammar import praat, sheets
-from vsa_bench.grammar.tableau import MAX_NUMBER, Tableau, Tableaux, tidy
+from vsa_bench.grammar.spelling import tidy
+from vsa_bench.grammar.tableau import MAX_NUMBER, Tableau, Tableaux
 
 Row = tuple[int, list[str]]
 """A row's number in the file, and its cells up to the last that holds anything."""
@@ -23,25 +27,54 @@ _LABELS = {
 }
 _KIND_OF_LABEL = {label: kind for kind, labels in _LABELS.items() for label in labels}
 _REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks", "gloss")
+_RESULTS = ("h", "eh", "eharmony", "harmony", "z", "predicted", "total")
+"""Columns that spreadsheets work out beside the violations. A constraint could have such a name too."""
 _MOST_ROWS_ABOVE_DATA = 50
 _DECIMAL = r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?"
 
 
-def read_tableaux(path: FilePath, sheet: str | None = None) -> Tableaux:
-    """Read tableaux from delimited text, a sheet of an .xlsx workbook, or a Praat OTGrammar."""
-    data = read_bytes(path, "tableau file")
+@contextmanager
+def _faults_in(place: object) -> Iterator[None]:
     try:
-        if data.startswith(b"PK\x03\x04"):
-            return _from_sheet(sheets.workbook_sheet(data, sheet))
-        if sheet is not None:
-            raise VsaError("it is not a workbook, so it has no sheets")
-        text = sheets.decoded(data)
-        return praat.praat_tableaux(text) if praat.is_praat(text) else _from_sheet(sheets.text_sheet(text))
+        yield
     except VsaError as error:
-        raise type(error)(f"{path}: {error}") from None
+        raise type(error)(f"{place}: {error}") from None
 
 
-def _value(text: str, delimiter: str, stars: bool) -> float | str:
+def read_tableaux(
+    path: FilePath, sheet: str | None = None, *, encoding: str | None = None, frequencies: FilePath | None = None
+) -> Tableaux:
+    """Read tableaux from delimited text, a sheet of an .xlsx workbook, or a Praat OTGrammar.
+
+    ``frequencies`` is the path of a Praat PairDistribution, whose weights replace any frequencies in the file.
+    """
+    data = read_bytes(path, "tableau file")
+    if data.startswith(b"PK\x03\x04"):
+        with _faults_in(path):
+            cells = sheets.workbook_sheet(data, sheet, lambda each: _header_place(_filled_rows(each)) is not None)
+        with _faults_in(", ".join([str(path), *cells.notes])):
+            system = _from_sheet(cells)
+    elif data.startswith((b"\xd0\xcf\x11\xe0", b"ooBinaryFile")):
+        raise VsaError(f"{path} is in a binary format of Excel or Praat; save it as .xlsx or as text")
+    elif sheet is not None:
+        raise VsaError(f"{path} is not a workbook, so it has no sheets")
+    else:
+        text = decoded(data, str(path), encoding)
+        with _faults_in(path):
+            system = praat.praat_tableaux(text) if praat.is_praat(text) else _from_sheet(sheets.text_sheet(text))
+    if frequencies is None:
+        return system
+    text = read_text(frequencies, "file of frequencies", encoding=encoding)
+    with _faults_in(frequencies):
+        return praat.with_distribution(system, text)
+
+
+def as_tableaux(system: Any) -> Tableaux:
+    """From tableaux, or the path of their file."""
+    return system if isinstance(system, Tableaux) else read_tableaux(system)
+
+
+def _value(text: str, stars: bool, decimal_commas: bool = False) -> float | str:
     """The number in a cell, or else what is wrong with it."""
     plain = text.replace("−", "-").replace("∗", "*").replace("＊", "*")
     if stars:
@@ -50,7 +83,7 @@ def _value(text: str, delimiter: str, stars: bool) -> float | str:
         plain = plain.removesuffix("!") or plain
     if not plain:
         return 0.0
-    if re.fullmatch(rf"[+-]?[1-9]\d?\d?[,{'.' * (delimiter == ';')}]\d\d\d", plain):
+    if re.fullmatch(rf"[+-]?[1-9]\d?\d?[,{'.' * decimal_commas}]\d\d\d", plain):
         return "could be thousands or a decimal; write it without a separator, or with a fourth decimal"
     if not (found := re.fullmatch(rf"({_DECIMAL})(?: ?/ ?([1-9]\d*))?", plain if len(plain) < 100 else "")):
         return "is not a number" + " or a run of asterisks" * stars
@@ -91,46 +124,55 @@ class _Layout:
     header: list[str]
     short: list[str]
     body: list[Row]
-    notes: list[str] = field(default_factory=list)
 
 
-def _header_place(rows: list[Row], margin: int, delimiter: str) -> int:
+def _margin(rows: list[Row]) -> int:
+    return min((next(i for i, cell in enumerate(cells) if cell) for _, cells in rows if any(cells[:-1])), default=0)
+
+
+def _header_place(rows: list[Row]) -> int | None:
     """Titles may stand above the header, and in OTSoft its first three cells may hold anything."""
-    wide = []
+    wide, margin = [], _margin(rows)
     for place, (_, cells) in enumerate(rows[:_MOST_ROWS_ABOVE_DATA]):
         leading, rest = cells[margin : margin + 2], cells[margin + 2 :]
         if _labelled(cells) or (len(rest) > 1 and not any(leading)):
             return place
-        if rest and all(leading) and not any(isinstance(_value(cell, delimiter, True), str) for cell in rest):
+        if rest and all(leading) and not any(isinstance(_value(cell, True), str) for cell in rest):
             break
         if len(rest) > 1:
             wide.append(place)
-    if not wide:
+    return max(wide, key=lambda place: len(rows[place][1]), default=None)
+
+
+def _layout(rows: list[Row]) -> _Layout:
+    if (top := _header_place(rows)) is None:
         raise VsaError(
             "no row names the constraints. Expected columns for the input, the candidate, its frequency and "
             "each constraint, separated by tabs, commas or semicolons, under a header row"
         )
-    return max(wide, key=lambda place: len(rows[place][1]))
-
-
-def _layout(rows: list[Row], delimiter: str) -> _Layout:
-    margin = min((next(i for i, cell in enumerate(cells) if cell) for _, cells in rows if any(cells[:-1])), default=0)
-    top = _header_place(rows, margin, delimiter)
+    margin = _margin(rows)
     header, body, short = rows[top][1], rows[top + 1 :], []
     places = _labelled(header)
     if body and (_labelled(body[0][1]) or not any(body[0][1][: places.get("candidate", margin + 1) + 1])):
         short, body = body[0][1], body[1:]
     places = places or _labelled(short) or {"input": margin, "candidate": margin + 1}
-    notes = []
-    if "frequency" not in places:
-        places["frequency"] = column = max(places.values()) + 1
-        if column < len(header) and header[column] and header[column].lower() not in _LABELS["frequency"]:
-            notes.append(f"read column {column + 1}, {header[column]!r}, as the frequencies, not as a constraint")
+    places.setdefault("frequency", max(places.values()) + 1)
     columns = [column for column, name in enumerate(header) if name and column not in places.values()]
     columns = [column for column in columns if header[column].lower() not in _REMARKS]
     if not columns:
         raise VsaError(f"row {rows[top][0]} names no constraints after the input, candidate and frequency")
-    return _Layout(places, columns, header, short, body, notes)
+    return _Layout(places, columns, header, short, body)
+
+
+def _doubts(layout: _Layout) -> Iterator[str]:
+    """Notes on columns whose names could mean something else."""
+    for column, name in enumerate(layout.header):
+        kind, where = _KIND_OF_LABEL.get(name.lower()), f"read column {column + 1}, {name!r},"
+        if column == layout.places["frequency"] and name:
+            if kind != "frequency" or (column > layout.columns[0] and not name.lower().startswith("freq")):
+                yield f"{where} as the frequencies, not as a constraint"
+        elif (kind or name.lower() in _RESULTS) and column in layout.columns:
+            yield f"{where} as a constraint; if it is none, head it 'notes'"
 
 
 @dataclass
@@ -146,6 +188,9 @@ def _entries(layout: _Layout, delimiter: str) -> list[tuple[str, _Entry | None]]
     places, header, value = layout.places, layout.header, cache(_value)
     width = max(len(header), *(column + 1 for column in places.values()))
     check_memory(24 * len(layout.body) * width, "the tableaux", "split the file")
+    numeric = [places["frequency"], *layout.columns]
+    texts = {cells[column] for _, cells in layout.body for column in numeric if column < len(cells)}
+    decimal_commas = delimiter == ";" or any("," in text and not isinstance(_value(text, True), str) for text in texts)
     # Left of the input, an unnamed column holds row numbers, as R and pandas write them.
     named = {*places.values(), *(column for column, name in enumerate(header) if name)}
     unnamed = sorted(set(range(min(places.values()), width)) - named)
@@ -153,7 +198,7 @@ def _entries(layout: _Layout, delimiter: str) -> list[tuple[str, _Entry | None]]
     def numbers(row: int, cells: list[str], columns: list[int], stars: bool) -> list[float]:
         found = []
         for column in columns:
-            if isinstance(each := value(cells[column], delimiter, stars), str):
+            if isinstance(each := value(cells[column], stars, decimal_commas), str):
                 name = header[column] if stars else "frequency"
                 raise VsaError(f"row {row}, column {column + 1} ({name}): {cells[column][:40]!r} {each}")
             found.append(each)
@@ -174,15 +219,18 @@ def _entries(layout: _Layout, delimiter: str) -> list[tuple[str, _Entry | None]]
             (frequency,) = numbers(row, cells, [places["frequency"]], False)
             hidden = cells[places["hidden"]] if "hidden" in places else ""
             entries.append((given, _Entry(candidate, hidden, frequency, numbers(row, cells, layout.columns, True))))
-        elif any(cells[column] for column in (places["frequency"], *layout.columns)):
+        elif any(cells[column] for column in numeric):
             raise VsaError(f"row {row}, column {places['candidate'] + 1}: the candidate has no name")
         else:
             entries.append((given, None))
     return entries
 
 
-def _grouped(entries: list[tuple[str, _Entry | None]]) -> dict[str, list[_Entry]]:
-    """A blank or repeated input continues a tableau. Where every row names its input, rows may be in any order."""
+def _grouped(entries: list[tuple[str, _Entry | None]]) -> tuple[dict[str, list[_Entry]], list[str]]:
+    """The candidates of each tableau, and the inputs that head more than one.
+
+    A blank or repeated input continues a tableau. Where every row names its input, rows may be in any order.
+    """
     groups: dict[str, list[_Entry]] = {}
     any_order = all(given for given, _ in entries)
     uses: Counter[str] = Counter()
@@ -194,13 +242,14 @@ def _grouped(entries: list[tuple[str, _Entry | None]]) -> dict[str, list[_Entry]
                 uses[given] += 1
                 name = f"{given} ({uses[given] + 1})"
         groups.setdefault(name, []).extend([entry] if entry else [])
-    return groups
+    return groups, list(uses)
 
 
 def _from_sheet(sheet: sheets.Sheet) -> Tableaux:
-    layout = _layout(_filled_rows(sheet), sheet.delimiter)
-    groups = _grouped(_entries(layout, sheet.delimiter))
-    notes = sheet.notes + layout.notes
+    layout = _layout(_filled_rows(sheet))
+    groups, renamed = _grouped(_entries(layout, sheet.delimiter))
+    notes = [*sheet.notes, *_doubts(layout)]
+    notes += [f"{name!r} heads several tableaux, so the later ones are numbered" for name in renamed]
     notes += [f"skipped {name!r}, which has no candidates" for name, entries in groups.items() if not entries]
     marks = {name: np.array([entry.violations for entry in entries]) for name, entries in groups.items() if entries}
     penalties = all(table.max() <= 0 for table in marks.values()) and any(table.any() for table in marks.values())

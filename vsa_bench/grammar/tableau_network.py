@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,9 +11,11 @@ import numpy as np
 
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.errors import VsaError
+from vsa_bench.files import FilePath
 from vsa_bench.grammar import evaluation
 from vsa_bench.grammar.evaluation import Ranking, Weights
-from vsa_bench.grammar.tableau import Tableau, Tableaux
+from vsa_bench.grammar.tableau import Tableau, Tableaux, listed
+from vsa_bench.grammar.tableau_files import as_tableaux
 from vsa_bench.harmony.engine import anneal
 from vsa_bench.harmony.grammar import HarmonicGrammar
 
@@ -25,7 +28,7 @@ class _Slots:
     """Candidates as states. With several roles, a candidate is one word for each, and every combination is listed."""
 
     def __init__(self, tableau: Tableau, roles: Sequence[str] | None) -> None:
-        self.tableau, self.roles = tableau, [ONE_ROLE] if roles is None else list(roles)
+        self.tableau, self.roles = tableau, [ONE_ROLE] if roles is None else listed(roles, str, "roles")
         self.states: list[tuple[str, ...]]
         if roles is None:
             self.states = [(f"{row + 1}. {tableau.label(row)}",) for row in range(len(tableau.candidates))]
@@ -84,7 +87,7 @@ def _real(value: evaluation.Exact) -> float:
 
 
 def tableau_grammar(
-    system: Tableaux, input: str, weights: Weights, roles: Sequence[str] | None = None
+    system: Tableaux | FilePath, input: str, weights: Weights, roles: Sequence[str] | None = None
 ) -> HarmonicGrammar:
     """The Harmonic Grammar for one input, in which each candidate's state has that candidate's Harmony."""
     for each in evaluation.evaluate(system, weights=weights):
@@ -118,7 +121,7 @@ def _stages(marks: np.ndarray, at_once: bool) -> Iterator[tuple[np.ndarray, np.n
 
 
 def anneal_tableaux(
-    system: Tableaux,
+    system: Tableaux | FilePath,
     ranking: Ranking | None = None,
     weights: Weights | None = None,
     *,
@@ -133,15 +136,17 @@ def anneal_tableaux(
     Without ``roles``, one role holds the whole candidate, and a long ranking runs in stages from the top. Each
     stage penalises, above all else, any departure from the violations of the states found before it.
     """
-    ranking, weights = evaluation.chosen_grammar(system, ranking, weights)
+    ranking, weights = evaluation.chosen_grammar(system := as_tableaux(system), ranking, weights)
+    strata = [] if ranking is None else evaluation.strata_of(system, ranking)
     results: list[Settled] = []
-    for symbolic in evaluation.evaluate(system, ranking, weights):
+    for symbolic in (
+        evaluation.evaluate(system, weights=weights) if ranking is None else evaluation.by_strata(system, strata)
+    ):
         tableau = symbolic.tableau
         slots, behind = _Slots(tableau, roles), np.zeros(len(tableau.candidates), object)
         if ranking is None:
             stages = [(behind[:, None], np.array(symbolic.harmonies, object))]
         else:
-            strata = evaluation.strata_of(system, ranking)
             stages = list(_stages(evaluation.pooled(evaluation.exact_violations(tableau), strata), roles is not None))
         for marks, harmonies in stages:
             penalised = harmonies - behind * 2 * (max(harmonies) - min(harmonies) + 1)
@@ -151,9 +156,11 @@ def anneal_tableaux(
                 break
             behind = np.maximum(behind, (marks != marks[rows[0]]).any(axis=1).astype(int))
         best = [row for row in sorted(rows) if penalised[row] == penalised[rows[0]]]
-        counts = {tableau.label(row): outcome.count for row, outcome in zip(rows, found.outcomes, strict=True)}
-        names, correct = [tableau.label(row) for row in best], bool(best) and set(best) <= set(symbolic.rows)
-        results.append(Settled(tableau.input, names, counts, found.runs, len(stages), found.dim, correct))
+        counts: Counter[str] = Counter()
+        for row, outcome in zip(rows, found.outcomes, strict=True):
+            counts[tableau.label(row)] += outcome.count
+        names, correct = list(dict.fromkeys(map(tableau.label, best))), bool(best) and set(best) <= set(symbolic.rows)
+        results.append(Settled(tableau.input, names, dict(counts), found.runs, len(stages), found.dim, correct))
         if progress:
             progress(len(results) / len(system.tableaux))
     return results
