@@ -1,4 +1,6 @@
 import json
+import random
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -62,6 +64,8 @@ def rewritten(path, header=(), **arrays):
         (lambda path: rewritten(path, {"version": 2}), "format version 2"),
         (lambda path: rewritten(path, {"scheme": "gone"}), "unknown scheme 'gone'"),
         (lambda path: rewritten(path, {"dim": 4096}), "does not fit"),
+        (lambda path: rewritten(path, {"settings": ["a"]}), "damaged"),
+        (lambda path: rewritten(path, {"names": {"a": 0, "b": 1}}), "damaged"),
         (lambda path: rewritten(path, {"names": ["a"]}), "1 names for 2"),
         (lambda path: rewritten(path, **{"rows.values": np.array([print], object)}), "damaged"),
     ],
@@ -85,3 +89,25 @@ def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(vsa.VsaError, match="No space"):
         s.codebook(["b"]).save(tmp_path / "book")
     assert vsa.load(tmp_path / "book") == old and len(list(tmp_path.iterdir())) == 1
+
+
+def test_a_file_with_any_byte_changed_opens_whole_or_is_refused(tmp_path):
+    (book := vsa.scheme("bsc", 64).codebook(["a", "b"])).save(path := tmp_path / "book")
+    whole, rng = path.read_bytes(), random.Random(0)
+    for place in range(0, len(whole), 2):
+        path.write_bytes(whole[:place] + rng.randbytes(1) + whole[place + 1 :])
+        with suppress(vsa.VsaError):
+            assert vsa.load(path) == book
+
+
+def test_changing_a_name_at_a_time_copies_no_other_vector(core, monkeypatch):
+    s, rng = vsa.scheme(core, 100), random.Random(0)
+    book = s.codebook(f"w{i}" for i in range(30))
+    plain, stack, stacked = {name: book[name] for name in book}, s.stack, []
+    monkeypatch.setattr(s, "stack", lambda parts: stacked.append(len(whole := stack(parts))) or whole)
+    for _ in range(40):
+        (a, b), name = rng.sample(list(plain), 2), f"w{rng.randrange(50)}"
+        book[name], plain[name] = s.superpose(book[[a, b]]), plain[a] + plain[b]
+    assert max(stacked) == 2
+    assert book.names == list(plain) and book.vectors == stack(plain.values())
+    assert all(book[name] + book["w0"] == plain[name] + plain["w0"] for name in plain)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,7 +28,10 @@ class Codebook:
     def __init__(self, scheme: Scheme, names: Iterable[str] = (), vectors: Vectors | None = None) -> None:
         self.scheme = scheme
         self._places: dict[str, int] = {}
-        self._parts: list[Vector] = []
+        self._names: list[str] = []
+        # Changes wait here until the whole batch is asked for, so that each costs only its own rows.
+        self._parts: list[tuple[int, Vector]] = []  # each after the place of its first row
+        self._replaced: dict[int, Vector] = {}
         self.extend(names, vectors)
 
     def extend(self, names: Iterable[str], vectors: Vectors | None = None) -> None:
@@ -46,47 +51,69 @@ class Codebook:
         if len(batch) != len(places):
             raise VsaError(f"got {len(places)} names for {len(batch)} vectors")
         if places:
-            self._parts.append(batch)
+            self._parts.append((len(self._names), batch))
+            self._names += places
             self._places.update(places)
 
     @property
     def names(self) -> list[str]:
-        return list(self._places)
+        return list(self._names)
 
     @property
     def vectors(self) -> Vector:
-        if len(self._parts) > 1:
-            self._parts = [self.scheme.stack(self._parts)]
-        return self._parts[0] if self._parts else self.scheme.symbols(0)
+        if self._unjoined():
+            parts, replaced = self._parts, self._replaced
+            whole = self.scheme.stack([*(part for _, part in parts), *replaced.values()])
+            if replaced:
+                rows = np.arange(len(self))
+                rows[list(replaced)] = len(self) + np.arange(len(replaced))
+                whole = whole[rows]
+            self._parts, self._replaced = [(0, whole)], {}
+        return self._parts[0][1] if self._parts else self.scheme.symbols(0)
+
+    def _unjoined(self) -> bool:
+        return len(self._parts) > 1 or bool(self._replaced)
+
+    def _named(self, name: str) -> Vector:
+        place = self.index(name)
+        if (vector := self._replaced.get(place)) is not None:
+            return vector
+        parts = self._parts
+        start, part = parts[bisect_right(parts, place, key=itemgetter(0)) - 1]
+        return part[place - start]
 
     def index(self, name: str) -> int:
-        if name not in self._places:
-            raise UnknownSymbol(unknown_name("symbol", name, self.names[:1000]))
+        if name not in self:
+            raise UnknownSymbol(unknown_name("symbol", name, self._names[:1000]))
         return self._places[name]
 
     def names_at(self, index: Any) -> Any:
         """The names for `Found.index`, in its shape; None where nothing matched."""
         places = np.asarray(index)
-        if places.dtype.kind not in "iu" or ((places < -1) | (places >= len(self))).any():
+        if (places.size and places.dtype.kind not in "iu") or ((places < -1) | (places >= len(self))).any():
             raise VsaError(f"{index!r} are not all places in a codebook of {len(self)}")
-        return np.array([*self._places, None], object)[places, ...].tolist()
+        names = [None if place < 0 else self._names[place] for place in places.ravel().tolist()]
+        return np.array(names, object).reshape(places.shape).tolist()
 
     def __getitem__(self, key: Any) -> Vector:
         if isinstance(key, str):
-            key = self.index(key)
-        elif isinstance(key, list | tuple):
+            return self._named(key)
+        if isinstance(key, np.ndarray) and key.dtype.kind in "UO":
+            return self[key.tolist()]
+        if isinstance(key, list | tuple):
+            if self._unjoined() and all(isinstance(name, str) for name in key):
+                return self.scheme.stack(map(self._named, key))
             key = [self.index(name) if isinstance(name, str) else name for name in key]
         return self.vectors[key]
 
     def __setitem__(self, name: str, vector: Vector) -> None:
-        if name not in self._places:
+        if name not in self:
             self.extend([name], vector)
             return
         vector = self.scheme.own(vector)
         if len(vector.rows) != 1:
             raise VsaError(f"{name!r} names one vector, not a batch")
-        place = self._places[name]
-        self._parts = [part for part in (self.vectors[:place], vector.as_batch(), self.vectors[place + 1 :]) if part]
+        self._replaced[self._places[name]] = vector.as_batch()[0]
 
     def __len__(self) -> int:
         return len(self._places)
@@ -95,7 +122,7 @@ class Codebook:
         return iter(self._places)
 
     def __contains__(self, name: object) -> bool:
-        return name in self._places
+        return isinstance(name, str) and name in self._places
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Codebook) and self.names == other.names and self.vectors == other.vectors

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
+import os
 import zipfile
-import zlib
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -41,7 +41,7 @@ def write(path: FilePath, names: list[str], vectors: Vector) -> None:
         "forms": {label: type(rows).__name__ for label, rows in batches.items()},
         "names": names,
     }
-    arrays: dict[str, Any] = {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
+    arrays: dict[str, Any] = {"header": np.frombuffer(json.dumps(header, default=str).encode(), np.uint8)}
     for label, rows in batches.items():
         arrays |= {f"{label}.{name}": array for name, array in rows.to_stored().items()}
     with replacing(path) as file:
@@ -50,16 +50,18 @@ def write(path: FilePath, names: list[str], vectors: Vector) -> None:
 
 def read(path: FilePath, assemble: Callable[[dict[str, Any]], Scheme]) -> tuple[list[str], Vector]:
     """The names and vectors in a file. ``assemble`` makes the scheme that a header describes."""
+    if not isinstance(path, str | os.PathLike):
+        raise VsaError(f"expected the path of a codebook, not {path!r:.80}")
     try:
         with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             entries = zipfile.ZipFile(file).infolist()
             check_memory(sum(entry.file_size for entry in entries), "its contents", "split it")
             return _unpack(archive, assemble)
     except OSError as error:
-        raise VsaError(f"cannot read the codebook {path}: {error.strerror}") from None
+        raise VsaError(f"cannot read the codebook {path}: {error.strerror or error}") from None
     except VsaError as error:
         raise VsaError(f"cannot load the codebook {path}: {error}") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, MemoryError) as error:
+    except Exception as error:  # zipfile and NumPy raise a dozen kinds for damage
         raise VsaError(f"{path} is not a codebook file, or is damaged ({error})") from None
 
 
@@ -69,6 +71,8 @@ def _unpack(archive: Mapping[str, np.ndarray], assemble: Callable[..., Scheme]) 
         raise ValueError(f"its format is {header['format']!r}")
     if header["version"] != VERSION:
         raise VsaError(f"it has format version {header['version']}, and this release reads {VERSION}; upgrade")
+    if not isinstance(header["names"], list):
+        raise ValueError("its names are not a list")
     scheme = assemble(header)
     symbol = scheme.reseeded(0).symbols(1).rows
     symbols, roles = header["drawn"]
