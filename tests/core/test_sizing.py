@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import vsa_bench as vsa
+from vsa_bench.experiments.sizing import _Search
 from vsa_bench.plugin import Binding, Recipe, hookimpl
 
 
@@ -73,3 +74,23 @@ def test_few_trials_and_exact_schemes_still_get_an_answer():
     assert exact["dim"] == 1
     with pytest.raises(vsa.Unsupported, match="any number of items"):
         vsa.size("chain", "map", dim=256)
+
+
+@pytest.mark.parametrize("self_noise", [0.0, 20.0], ids=["right theory", "pessimistic theory"])
+def test_theory_spares_the_search_only_where_simulation_agrees(register, monkeypatch, self_noise):
+    class Product(Binding):
+        bind = unbind = staticmethod(np.multiply)
+
+    class Plugin:
+        vsa_schemes = hookimpl(lambda self: {"product": Recipe(base="map", binding=Product)})
+
+    Product.self_noise, searches, locate = self_noise, [], _Search.locate
+    monkeypatch.setattr(_Search, "locate", lambda *given: searches.append(given) or locate(*given))
+    register(Plugin)
+    (row,) = vsa.size("pairs", "product", items=40, vocab=20, target=0.8, quantize=False)
+    assert len(searches) == (self_noise > 0)
+    assert (
+        plain_recall(row["dim"], 40, 20, 0, False, 300)
+        >= 0.8
+        > plain_recall(int(row["dim"] * 0.85), 40, 20, 0, False, 300)
+    )

@@ -74,6 +74,8 @@ def best_within_bytes(cell: Cell, budget: float) -> tuple[Cell, int | None]:
             best = (value, sample, bits)
         elif best[2] is not None:  # past the peak
             break
+        if value == 1:
+            break
     if best is None:
         raise refusal or AssertionError
     return best[1].cell, best[2]

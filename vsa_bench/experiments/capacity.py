@@ -48,9 +48,7 @@ class Bundle(Task):
         return len(set(members.tolist()).intersection(found.index.tolist())) / self.items
 
     def theory(self, scheme: Scheme) -> float | None:
-        sensitivity = theory.sensitivity(self, scheme)
-        if self.items > 5000:  # the sum over ranks would take longer than the trials
-            return None
+        sensitivity = None if self.items > 5000 else theory.sensitivity(self, scheme)  # past the integral's precision
         return None if sensitivity is None else theory.members_found(sensitivity, self.items, self.vocab)
 
 

@@ -1,7 +1,8 @@
 """The smallest size, or the greatest load, that meets a target.
 
-Theory gives the first guess. A search by simulation stops sampling as soon as a point is clearly above or
-below the target, so its trials go to the points near it. Fresh trials then confirm the answer.
+Theory gives the first guess, which stands if simulation agrees with it. Otherwise a search stops sampling as
+soon as a point is clearly above or below the target, so its trials go to the points near it. Fresh trials
+confirm the answer.
 """
 
 import math
@@ -59,10 +60,12 @@ class _Search:
             return None
         return None if point == self.easy else point
 
+    def _precise_trials(self, sample: Sample) -> int:
+        return math.ceil(_ERRORS_TO_CONFIRM / ((1 - self.target) * (sample.task.probes("value") or 1000)))
+
     def trials(self, sample: Sample) -> int:
         """How many trials confirm an answer."""
-        precise = _ERRORS_TO_CONFIRM / ((1 - self.target) * (sample.task.probes("value") or 1000))
-        return sample.cell.trials or max(30, min(math.ceil(precise), 25 * sample.task.default_trials))
+        return sample.cell.trials or max(30, min(self._precise_trials(sample), 25 * sample.task.default_trials))
 
     def _confirms(self, sample: Sample) -> bool:
         value, low, _ = sample.extend(self.trials(sample), self.tick).estimate()
@@ -82,16 +85,20 @@ class _Search:
                 raise TooLarge(f"{self._shortfall()}; beyond that, {error}") from None
             self._last = self._last or error
             return False
-        sample = self._last = self._samples[key]
-        probes, most = sample.task.probes("value"), max(8, self.trials(sample) // 4)
+        self._last = self._samples[key]
+        return self._gap(self._last, self.target, max(8, self.trials(self._last) // 4))[0] >= 0
+
+    def _gap(self, sample: Sample, level: float, most: int) -> tuple[float, bool]:
+        """How far the score lies above a level, and whether that became clear within ``most`` trials."""
+        probes = sample.task.probes("value")
         count = 16 if not probes else 8 if probes < 200 else 3
         while True:
             scores = sample.extend(min(count, most), self.tick).scores()
-            binomial = self.target * (1 - self.target) / probes if probes else 0.0
-            gap = scores.mean() - self.target
-            spread = math.sqrt(max(scores.var(ddof=1), binomial) / len(scores))
-            if len(scores) >= most or abs(gap) > 3 * spread:
-                return bool(gap >= 0)
+            binomial = level * (1 - level) / probes if probes else 0.0
+            gap = float(scores.mean()) - level
+            clear = abs(gap) > 3 * math.sqrt(max(scores.var(ddof=1), binomial) / len(scores))
+            if clear or len(scores) >= most:
+                return gap, clear
             count *= 2
 
     def _shortfall(self) -> str:
@@ -119,11 +126,14 @@ class _Search:
             raise self._last
         raise NotReached(self._shortfall())
 
+    def _with_margin(self, point: int) -> int:
+        """At the threshold itself, the interval would straddle it."""
+        eased = self._moved(point, _RESOLUTION)
+        return eased if point != self.hard and abs(eased - point) > 1 else point
+
     def confirm(self, point: int) -> Row:
         """The row of the first point from here whose interval, on fresh trials, lies above the target."""
-        if point != self.hard and abs(self._moved(point, _RESOLUTION) - point) > 1:
-            point = self._moved(point, _RESOLUTION)  # at the threshold itself, the interval would straddle it
-        factor, tried = _RESOLUTION, set()
+        point, factor, tried = self._with_margin(point), _RESOLUTION, set()
         while True:
             cell = self.cell_at(point)
             task, scheme = cell.prepare()
@@ -137,9 +147,26 @@ class _Search:
                 raise NotReached(self._shortfall())
             point = self._moved(point, factor)
 
-    def start(self, default: int) -> tuple[int, float]:
-        guess = self.guess()
-        return (default, 2.0) if guess is None else (guess, _RESOLUTION)
+    def _as_predicted(self, guess: int) -> Row | None:
+        """The confirmed row from just past theory's threshold, unless simulation there disagrees with theory."""
+        point = self._with_margin(guess)
+        try:
+            sample = Sample(self.cell_at(point), "theory")
+        except Unsupported:
+            return None
+        predicted, trials = sample.task.theory(sample.scheme), self.trials(sample)
+        # Agreement shows little unless there are many errors to count.
+        if predicted is None or 1 - predicted < (1 - self.target) / 2 or trials < max(8, self._precise_trials(sample)):
+            return None
+        if self._gap(sample, predicted, trials)[1]:
+            return None
+        return sample.row() if sample.estimate().low >= self.target else self.confirm(point)
+
+    def solve(self, start: int) -> Row:
+        """The confirmed row at the hardest point found. Without theory, the search begins at ``start``."""
+        if (guess := self.guess()) is None:
+            return self.confirm(self.locate(start, 2.0))
+        return self._as_predicted(guess) or self.confirm(self.locate(guess, _RESOLUTION))
 
 
 def _ticker(progress: Progress | None) -> Progress:
@@ -162,15 +189,10 @@ def _dim_search(cell: Cell, target: float, max_dim: int, tick: Progress) -> _Sea
     return _Search(lambda dim: replace(cell, dim=dim), smallest, max_dim, target, tick)
 
 
-def _smallest(cell: Cell, target: float, max_dim: int, tick: Progress, start: int = 256) -> Row:
-    search = _dim_search(cell, target, max_dim, tick)
-    return search.confirm(search.locate(*search.start(start)))
-
-
 def smallest_dim(cell: Cell, target: float, max_dim: int, quantize: bool, progress: Progress | None) -> Row:
     """The row at the smallest ``dim`` found. Its ``best_quantized`` is the row with the fewest bytes."""
     tick = _ticker(progress)
-    row = _smallest(cell, target, max_dim, tick)
+    row = _dim_search(cell, target, max_dim, tick).solve(256)
     if not quantize:
         return row
     best: Row = row | {"quantize": None}
@@ -182,7 +204,7 @@ def smallest_dim(cell: Cell, target: float, max_dim: int, quantize: bool, progre
             if room < row["dim"] * 0.95:
                 break
             if room > 4 * row["dim"] or _dim_search(narrow, target, max_dim, tick).passes(room):
-                found = _smallest(narrow, target, min(room, max_dim), tick, row["dim"])
+                found = _dim_search(narrow, target, min(room, max_dim), tick).solve(row["dim"])
                 best = min(best, found | {"quantize": bits}, key=lambda each: each["bytes"])
         except Unsupported:
             continue
@@ -204,8 +226,7 @@ def most_items(cell: Cell, target: float, size: float | None, progress: Progress
     if task.ignores_load(scheme):
         raise Unsupported("its score on this task is the same for any number of items; use measure to see it")
     if size is None:
-        search = search_at(None)
-        return _noting_limit(search.confirm(search.locate(*search.start(8))))
+        return _noting_limit(search_at(None).solve(8))
     best, refusal = None, None
     for bits in (None, *budget.bit_widths(replace(cell, items=min(8, task.vocab)))):
         search = search_at(bits)

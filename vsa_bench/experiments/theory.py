@@ -19,11 +19,14 @@ def recall(sensitivity: float, vocab: int) -> float:
 
 def members_found(sensitivity: float, items: int, vocab: int) -> float:
     """The chance that fewer than k symbols score above a given member, in the same Gaussian model."""
-    members_above = np.arange(items)[:, None]
-    mass = np.diff(scipy.special.bdtr(members_above, items - 1, scipy.special.ndtr(-_NODES)), axis=0, prepend=0)
-    allowed = np.minimum(items - 1 - members_above, vocab - items)
-    room = scipy.special.bdtr(allowed, vocab - items, scipy.special.ndtr(-_NODES - sensitivity))
-    return min(1.0, float((mass * room).sum(axis=0) @ _WEIGHTS))
+    rivals, chance = items - 1, scipy.special.ndtr(-_NODES)[:, None]
+    # The count of members above it is binomial, so only counts near the mean need adding up.
+    width = min(items, 8 * math.isqrt(items) + 8)
+    above = np.clip(np.round(rivals * chance).astype(int) - width // 2, 0, items - width) + np.arange(width)
+    mass = np.diff(scipy.special.bdtr(above, rivals, chance), prepend=0)
+    allowed = np.minimum(rivals - above, vocab - items)
+    room = scipy.special.bdtr(allowed, vocab - items, scipy.special.ndtr(-_NODES - sensitivity)[:, None])
+    return min(1.0, float((mass * room).sum(axis=1) @ _WEIGHTS))
 
 
 def recall_on_sphere(similarity: float, size: int, vocab: int) -> float:
