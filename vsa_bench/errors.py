@@ -5,6 +5,7 @@ import math
 import operator
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 MAX_DIM = 1 << 26
@@ -35,10 +36,10 @@ def describe_failure(error: BaseException) -> str:
 
 
 def _max_bytes() -> float:
-    try:
-        return float(os.environ.get("VSA_BENCH_MAX_GIB", DEFAULT_MAX_GIB)) * 2**30
-    except ValueError:
-        raise VsaError("VSA_BENCH_MAX_GIB must be a number of gibibytes") from None
+    with suppress(ValueError):
+        if (limit := float(os.environ.get("VSA_BENCH_MAX_GIB") or DEFAULT_MAX_GIB)) > 0:
+            return limit * 2**30
+    raise VsaError("VSA_BENCH_MAX_GIB must be a number of gibibytes above 0")
 
 
 def describe_bytes(count: float) -> str:
@@ -60,9 +61,10 @@ def check_memory(size: float, what: str, way_out: str = "use fewer or shorter ve
 def whole_number(value: Any, name: str, minimum: int = 0, maximum: int = (1 << 63) - 1) -> int:
     """``value`` as an int, if it is an integer in range."""
     if type(value) is not int:
-        if isinstance(value, bool) or not hasattr(value, "__index__") or getattr(value, "ndim", 0) != 0:
-            raise VsaError(f"{name} must be a whole number, not {value!r}")
-        value = operator.index(value)
+        with suppress(TypeError):
+            value = value if isinstance(value, bool) else operator.index(value)
+        if type(value) is not int:
+            raise VsaError(f"{name} must be a whole number, not {value!r:.80}")
     if not minimum <= value <= maximum:
         bound = f"at least {minimum:,}" if value < minimum else f"at most {maximum:,}"
         raise VsaError(f"{name} must be {bound}, not {value:,}")

@@ -99,3 +99,8 @@ def test_a_failure_shows_a_small_counterexample_and_sets_the_status(register, cl
 def test_a_plain_method_cannot_write_to_its_input(register):
     register(broken(binding(lambda r, f: np.multiply(r, f, out=f))))
     assert "read-only" in check_law("inputs stay unchanged", "broken")["detail"]
+
+
+def test_a_size_beyond_the_memory_limit_is_not_a_broken_law(cli, monkeypatch):
+    monkeypatch.setenv("VSA_BENCH_MAX_GIB", "0.002")
+    assert "VSA_BENCH_MAX_GIB" in cli.error("plugins", "check", "hrr", "--dim", 65536)

@@ -2,7 +2,9 @@
 
 import csv
 import json
+import multiprocessing
 import random
+import re
 import shutil
 import signal
 import sqlite3
@@ -10,16 +12,23 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import vsa_bench as vsa
 from vsa_bench.experiments import experiment
+from vsa_bench.experiments.folder import publish
+from vsa_bench.harmony.outcomes import Trace
 from vsa_bench.host.registry import registry
+from vsa_bench.plugin import Task, hookimpl
+from vsa_bench.report import drawing, findings, output, series, trace
 
 SMALL = {"task": "pairs", "scheme": ["map", "bsc"], "dim": 256, "items": [4, 8, 16, 32], "vocab": 50, "trials": 100}
 HOSTILE = "=1+1</script><img src=x onerror=console.error(1)>"
@@ -112,6 +121,7 @@ def test_the_page_draws_offline_in_a_browser(page):
         assert tab.locator(points).count() == 8 and tab.inner_text("h1") == HOSTILE
         tab.locator(points).last.hover()
         assert "95% interval" in tab.inner_text("#vg-tooltip-element")
+        assert tab.locator("#chart-0 .vega-actions a").all_text_contents() == ["Save as SVG", "Save as PNG"]
         tab.uncheck("#schemes input[value=map]")
         tab.wait_for_function(f"document.querySelectorAll('{points}').length == 4")
         assert problems == []
@@ -132,12 +142,16 @@ def test_bundled_experiments_are_valid(path):
         ('task = "pairs"\ndim = "big"', "dim"),
         ('task = "pairs"\ndim = []', "empty list"),
         ('task = "pairs"\ny = "valu"', "did you mean 'value'"),
+        ('task = "pairs"\ny = "quantized_bytes"', "needs a target"),
+        ('task = "pairs"\nreal_dim = 8\nbytes = 8', "give real_dim or bytes"),
+        ('task = "pairs"\nreference = [{ scheme = "map", y = nan }]', "reference"),
+        ('task = "pairs"\nplugins = ["a/mine.py", "b/mine.py"]', "the same name"),
         ("dim = 5", "task"),
         ("task = pairs", "line 1"),
         ("x = " + "[" * 5000, "nested too deeply"),
         (f'task = "pairs"\ndim = {list(range(1, 999))}\nitems = {list(range(1, 999))}', "the limit is 100,000"),
     ],
-    ids=range(9),
+    ids=range(13),
 )
 def test_a_bad_experiment_is_refused_before_any_work(tmp_path, cli, text, message):
     (tmp_path / "e.toml").write_text(text)
@@ -274,3 +288,125 @@ def test_a_limit_on_address_space_leaves_the_page_without_figure_files(tmp_path)
     )
     assert done.returncode == 0 and "ulimit -v" in done.stderr
     assert "chart-0" in (tmp_path / "out" / "index.html").read_text(encoding="utf-8")
+
+
+def test_files_that_a_user_changed_or_added_are_kept(tmp_path):
+    def contents():
+        return sorted(path.read_text() for path in tmp_path.rglob("*.*") if path.name != ".vsa-bench")
+
+    publish(tmp_path, {"summary.md": b"old", "figures/01-a.svg": b"old", "figures/02-b.svg": b"old", "a.csv": b"old"})
+    for name in ("summary.md", "figures/01-a.svg", "figures/01-c.svg", "notes.txt"):
+        (tmp_path / name).write_text("mine")
+    for _ in range(2):
+        publish(tmp_path, {"summary.md": b"new", "figures/01-c.svg": b"new", "a.csv": b"new"})
+        assert contents() == ["mine"] * 4 + ["new"] * 3
+    assert (tmp_path / "summary.md").read_text() == "new"
+
+
+def test_names_stay_text_in_every_format(register):
+    name = 'ends in \\" \0 and\na line\\'
+
+    class Odd(Task):
+        value_name = items_name = name
+
+        def run(self, trial):
+            return np.float32(0.5)
+
+        def theory(self, scheme):
+            return np.nan
+
+        def extras(self, row):
+            return {"=count": np.int64(3), "note": "a\r=1"}
+
+    class Plugin:
+        vsa_tasks = hookimpl(lambda self: {"odd": Odd})
+
+    register(Plugin)
+    sections = [{"title": "a\x1b\udc80b", "text": "~~~ $x$"}, {"text": "1. > no"}]
+    report = vsa.run({"task": "odd", "scheme": "bsc", "items": [1, 2], "trials": 2, "section": sections})
+    shown = list(ElementTree.fromstring(report.pictures[1]).itertext())
+    assert "a  b" in shown and 'ends in \\"   and a line\\' in shown
+    summary = output.render("summary.md", report=report, figures={}).splitlines()
+    assert r"\~\~\~ \$x\$" in summary and r"1\. > no" in summary
+    row = next(csv.DictReader(output.to_csv(report).splitlines()))
+    assert (row["'=count"], row["note"], row["theory"]) == ("3", "a =1", "")
+    assert report.sections[0].chart.to_dict()["title"]["text"] == "a  b"
+
+
+def test_a_plot_of_a_run_keeps_names_out_of_its_script(tmp_path, monkeypatch):
+    monkeypatch.setattr(drawing, "script", lambda: "")
+    ones = np.ones(2)
+    run = Trace(
+        run=0, bindings=[HOSTILE], step=ones, activations=ones[:, None], harmony=ones, lam=ones, temperature=ones
+    )
+    trace.save(run, tmp_path / "run.html")
+    text = (tmp_path / "run.html").read_text()
+    assert "onerror" in text and "<img" not in text
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+def test_a_forked_child_draws_after_its_parent_did(page):
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        drawn = pool.apply_async(drawing.pictures, ([page[1].sections[0].spec],)).get(60)
+    assert drawn == [page[1].pictures[1]]
+
+
+def test_a_section_replaces_the_default_size_and_takes_what_python_gives():
+    sections = [{"bytes": 8, "items": np.array([2])}, {"items": 2, "seed": range(2)}]
+    report = vsa.run(SMALL | {"scheme": "bsc", "trials": 2, "section": sections})
+    assert [(row["dim"], row["seed"]) for row in report] == [(64, 0), (256, 0), (256, 1)]
+
+
+def test_limits_count_over_all_sections_and_panels(monkeypatch):
+    report = vsa.run(SMALL | {"scheme": "bsc", "trials": 1, "items": 2, "x": "items", "vocab": range(2, 103)})
+    assert report.sections[0].spec is None and "101 panels" in report.sections[0].notes[0]
+    monkeypatch.setattr("vsa_bench.experiments.grid.MAX_CELLS", 20)
+    with pytest.raises(vsa.VsaError, match="in section 3, there are too many cells"):
+        experiment.read(SMALL | {"section": [{}, {}, {}]})
+
+
+def test_findings_do_not_call_a_curve_low_throughout_if_it_recovers():
+    def cell(scheme, items, value):
+        row = {"scheme": scheme, "value": value, "low": value - 0.01, "high": value + 0.01, "status": "ok"}
+        return {"items": items}, row
+
+    curves = {"falls": [0.99, 0.7, 0.1], "recovers": [0.6, 0.5, 0.98]}
+    cells = [cell(name, *point) for name, curve in curves.items() for point in enumerate(curve, 1)]
+    display = experiment.Display(reference=[experiment.Reference("misspelt", 1.0)])
+    curve, published = findings.findings(series.figure(display, {"items": "items"}, cells), intervals=False)
+    assert "recovers goes from 0.6 at 1 to 0.98 at 3" in curve and "for misspelt, match no point" in published
+
+
+ODD = st.sampled_from([None, True, -1, 0, 0.5, float("nan"), 10**30, "", "a", "dim", "noise", [], [1, "a"], {"a": {}}])
+
+
+@settings(max_examples=60)
+@given(st.dictionaries(st.sampled_from([*experiment.Section.__struct_fields__, "section", "plugins"]), ODD, max_size=2))
+def test_any_experiment_runs_or_is_refused(changes):
+    with suppress(vsa.VsaError):
+        report = vsa.run({"task": "pairs", "scheme": "bsc", "vocab": 5, "trials": 2, "max_dim": 64} | changes)
+        assert "<h1>" in output.render("page.html", report=report, script="")
+        assert "failed" not in [row["status"] for row in report]
+
+
+def test_a_damaged_store_is_drawn_or_refused(tmp_path):
+    script, rng = Path(__file__).with_name("version-1").joinpath("results.sql").read_text(), random.Random(0)
+    values, refused = list(re.finditer(r'(?<=": )[^,{}\[\]]+', script)), 0
+    for number, old in enumerate(rng.sample(values, 80)):
+        (folder := tmp_path / str(number)).mkdir()
+        damaged = script[: old.start()] + rng.choice(["null", '"a"', "[]", "NaN", "}"]) + script[old.end() :]
+        with closing(sqlite3.connect(folder / "results.sqlite")) as database:
+            database.executescript("PRAGMA synchronous = OFF;" + damaged)
+        try:
+            output.render("page.html", report=vsa.redraw(folder), script="")
+        except vsa.VsaError as error:
+            refused += "is damaged" in str(error)
+    assert 20 < refused < 80
+
+
+def test_a_run_resumed_elsewhere_names_both_machines(tmp_path, monkeypatch, rows_only):
+    vsa.run(SMALL, tmp_path, trials=2)
+    monkeypatch.setattr("platform.machine", lambda: "another")
+    for _ in range(2):
+        assert ["another" in run["machine"] for run in vsa.run(SMALL, tmp_path, trials=2).runs] == [True, False]

@@ -1,18 +1,25 @@
 """Tasks against theory, intervals against known probabilities, and the command."""
 
+import json
 import math
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import integrate, stats
 
 import vsa_bench as vsa
 from vsa_bench import kernels
 from vsa_bench.algebra.stream import Stream
 from vsa_bench.algebra.task import Trial
+from vsa_bench.cli._grid import _values
 from vsa_bench.experiments import intervals, theory
 from vsa_bench.experiments.cell import Cell, parse_noise
+from vsa_bench.experiments.results import Results
+from vsa_bench.plugin import Task, hookimpl, option
 
 TIMES = ("seconds", "trial_seconds", "query_seconds")
 
@@ -186,6 +193,7 @@ def test_one_unsupported_cell_does_not_stop_a_grid(cli):
         ("measure pairs --noise flip", "needs a level"),
         ("measure bundle --noise flip:0.1@cue", "has no cue"),
         ("measure bundle --items 20 --vocab 10", "raise vocab"),
+        ("measure pairs --scheme tpr:role_dim=99999999999", "no dim was found"),
         ("measure pairs --set depth=3", "unknown option"),
         ("measure pairs --codebook absent.npy", "cannot read"),
         ("measure chain --scheme tpr --items 12", "fixed-size scheme"),
@@ -201,3 +209,71 @@ def test_bad_input_names_the_cause(cli, words, message):
 def test_signs_of_a_real_sum_are_bits():
     real, packed = vsa.measure("pairs", ["hrr:superposition=sign", "bsc"], 512, 11, 100, "erase:0.5", trials=200)
     assert real["bytes"] == 64 and real["value"] == pytest.approx(packed["value"], abs=0.06)
+
+
+def test_theory_of_bundles_equals_the_sum_over_every_rank():
+    def found(h):
+        members = stats.binom.pmf(above := np.arange(300), 299, stats.norm.sf(h))
+        return stats.norm.pdf(h) * members @ stats.binom.cdf(299 - above, 700, stats.norm.sf(h + 2))
+
+    assert theory.members_found(2, 300, 1000) == pytest.approx(integrate.quad(found, -7, 7)[0], abs=1e-6)
+
+
+@pytest.fixture
+def echo(register):
+    class Echo(Task):
+        text: str = option("")
+        width: int = option(2, choices=(2, 4))
+
+        def run(self, trial):
+            return {"other": 1} if self.text == "no value" else 1 / self.width
+
+    class Plugin:
+        vsa_tasks = hookimpl(lambda self: {"echo": Echo})
+
+    register(Plugin)
+    return "measure", "echo", "--scheme", "bsc", "--trials", 1
+
+
+def test_set_keeps_commas_within_brackets_and_quotes_and_repeats(cli, echo):
+    rows = cli.json(*echo, "--set", 'text=cons(a, b),"x, y"', "--set", "text=[1,2]", "--set", "width=4")
+    assert [(row["text"], row["value"]) for row in rows] == [("cons(a, b)", 0.25), ("x, y", 0.25), ("[1,2]", 0.25)]
+
+
+def test_a_table_holds_no_control_codes_and_a_bad_score_is_named(cli, echo):
+    assert "a [2Jb" in cli(*echo, "--set", "text=a\x1b[2Jb")[1]
+    assert "Echo gave a value outside" in cli.error(*echo, "--set", "text=no value")
+
+
+def test_a_table_tells_nearly_perfect_from_perfect():
+    (row,) = vsa.measure("pairs", "bsc", 64, 1, 2, trials=1)
+    lines = Results([row | {"value": 0.99997, "low": 0.99996}]).table()
+    assert "0.999960 to 1.000000" in lines[1]
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"noise": "flip:0.1 5"}, "must be a number"),
+        ({"dim": range(1, 10**15)}, "the limit is 100,000"),
+        ({"dim": [np.array(1.0)]}, "whole number"),
+        ({"task": None}, "named by a string"),
+        ({"bytes": [8, "a"]}, "not 'a'"),
+    ],
+)
+def test_odd_arguments_name_the_cause(changes, message):
+    with pytest.raises(vsa.VsaError, match=message):
+        vsa.measure(**{"task": "pairs"} | changes)
+
+
+def strings(*words):
+    return st.lists(st.sampled_from([*words, *":=,+@ ", "0", "1", "-3", "0.2", "nan"]), max_size=4).map("".join)
+
+
+@settings(max_examples=200)
+@given(strings(":cleanup=", ":role_dim=", "nearest"), strings("flip:", "gauss:", "@cue"), strings('"', "(", "true"))
+def test_any_string_is_measured_or_refused(scheme, noise, values):
+    for changes in ({"scheme": "tpr" + scheme}, {"noise": noise}, {"distinct": _values(values)}):
+        with suppress(vsa.VsaError):
+            rows = vsa.measure("pairs", **{"scheme": "map", "dim": 16, "items": 2, "vocab": 3, "trials": 1} | changes)
+            assert json.loads(json.dumps(rows, allow_nan=False)) == rows

@@ -15,23 +15,24 @@ _KIND_NAMES = {int: "a whole number", float: "a number", bool: "true or false"}
 class Option:
     default: Any
     kind: type
-    choices: tuple[str, ...]
+    choices: tuple[Any, ...]
     minimum: float
     maximum: float
 
     def parse(self, name: str, value: object) -> Any:
         text = str(value).strip()
         if self.choices:
-            if text.lower() not in self.choices:
-                raise VsaError(unknown_name(f"value of {name}", text, self.choices))
-            return text.lower()
+            choices = {str(choice).lower(): choice for choice in self.choices}
+            if text.lower() not in choices:
+                raise VsaError(unknown_name(f"value of {name}", text, choices))
+            return choices[text.lower()]
         try:
             parsed = _TRUTH[text.lower()] if self.kind is bool else self.kind(text)
         except (KeyError, ValueError):
             raise VsaError(f"{name} must be {_KIND_NAMES.get(self.kind, self.kind)}, not {text!r}") from None
         if self.kind in (int, float) and not (self.minimum <= parsed <= self.maximum and abs(parsed) < math.inf):
-            bounds = [f"at least {self.minimum:g}"] * (self.minimum > -math.inf)
-            bounds += [f"at most {self.maximum:g}"] * (self.maximum < math.inf)
+            bounds = [f"at least {self.minimum:,.12g}"] * (self.minimum > -math.inf)
+            bounds += [f"at most {self.maximum:,.12g}"] * (self.maximum < math.inf)
             raise VsaError(f"{name} must be {' and '.join(bounds) or 'finite'}, not {text}")
         return parsed
 
@@ -40,7 +41,7 @@ def option(
     default: Any,
     kind: type | None = None,
     *,
-    choices: Iterable[str] = (),
+    choices: Iterable[Any] = (),
     minimum: float = -math.inf,
     maximum: float = math.inf,
 ) -> Any:

@@ -11,7 +11,7 @@ import os
 import pkgutil
 import sys
 from collections.abc import Sequence
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 
 from vsa_bench.errors import VsaError, describe_failure
 
@@ -42,16 +42,22 @@ class _Version(argparse.Action):
         parser.exit()
 
 
+def _discard_output() -> None:
+    """Python would fail again as it flushes at exit."""
+    with suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # names may hold letters that the terminal's encoding lacks
         sys.stdout.reconfigure(errors="backslashreplace")
     args = _parser().parse_args(argv)
     try:
-        for path in getattr(args, "plugin", None) or ():
-            from vsa_bench.host.registry import register
+        if getattr(args, "plugin", None):
+            from vsa_bench.host.registry import register_files
 
             with redirect_stdout(sys.stderr):
-                register(path)
+                register_files(args.plugin)
         status = args.run(args) or 0
         sys.stdout.flush()
         return status
@@ -64,13 +70,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("vsa-bench: interrupted", file=sys.stderr)
         return 130
-    except BrokenPipeError:  # as after `| head`; Python would complain again as it flushes at exit
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # as after `| head`
+        _discard_output()
         return 141
     except Exception as error:
         from vsa_bench.host.registry import registry
 
-        if (name := registry().blame(error)) is None:
+        if name := registry().blame(error):
+            print(f"vsa-bench: error: the plugin {name!r} failed: {describe_failure(error)}", file=sys.stderr)
+        elif isinstance(error, OSError):  # such as output sent to a full disk
+            print(f"vsa-bench: error: {error}", file=sys.stderr)
+            _discard_output()
+        else:
             raise
-        print(f"vsa-bench: error: the plugin {name!r} failed: {describe_failure(error)}", file=sys.stderr)
         return 2

@@ -1,6 +1,7 @@
 """The flags that `measure` and `size` share."""
 
 import argparse
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -33,18 +34,30 @@ def add_grid(parser: argparse.ArgumentParser, dim_help: str, bytes_help: str, tr
         action="append",
         default=[],
         metavar="OPTION=VALUES",
-        help="an option of the task; may repeat",
+        help="an option of the task; may repeat. A comma within brackets or double quotes is part of the value",
     )
     add_common(parser)
 
 
+def _values(text: str) -> list[str]:
+    """The pieces between those commas that are outside brackets and double quotes."""
+    pieces, depth = [""], 0
+    for token in re.findall(r'"[^"]*"|.', text, re.DOTALL):
+        depth += (token in ("(", "[")) - (token in (")", "]"))
+        if token == "," and depth <= 0:
+            pieces.append("")
+        else:
+            pieces[-1] += token
+    return [re.sub(r'^"([^"]*)"$', r"\1", piece.strip()) for piece in pieces if piece.strip()]
+
+
 def run_grid(call: Callable[..., Any], args: argparse.Namespace, **more: Any) -> None:
-    options: dict[str, Any] = {} if args.data is None else {"data": args.data}
+    options: dict[str, Any] = {} if args.data is None else {"data": [args.data]}
     for setting in args.set:
-        name, _, values = setting.partition("=")
-        if not values or name in (*_AXES, *more, "task", "progress"):
+        name, _, text = (part.strip() for part in setting.partition("="))
+        if not text or name in (*_AXES, *more, "task", "progress"):
             raise VsaError(f"--set takes an option of the task as OPTION=VALUES, not {setting!r}")
-        options[name] = listed(str)(values)
+        options.setdefault(name, []).extend(_values(text))
     with progress_bar(args.task) as progress:
         rows = call(args.task, **{name: getattr(args, name) for name in _AXES}, progress=progress, **more, **options)
     if args.json:

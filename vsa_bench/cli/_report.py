@@ -8,10 +8,9 @@ from vsa_bench.cli._shared import print_json, print_table
 
 
 def print_report(report: Any, folder: str, as_json: bool) -> None:
-    from vsa_bench.report.drawing import obstacle
-
-    if reason := obstacle():
-        print(f"vsa-bench: {reason}; the page has the charts, and `report` elsewhere adds the files", file=sys.stderr)
+    if report.obstacle:
+        way_out = "The menu of each chart in the page saves it, or `vsa-bench report` elsewhere adds them all"
+        print(f"vsa-bench: no figure files: {report.obstacle}. {way_out}.", file=sys.stderr)
     if as_json:
         print_json(report)
         return
@@ -22,4 +21,4 @@ def print_report(report: Any, folder: str, as_json: bool) -> None:
     print_table(lines)
     for scheme, reason in dict.fromkeys((row["scheme"], row["reason"]) for row in report if row["status"] == "failed"):
         print(f"Failed on {scheme}: {reason}")
-    print(f"\nWrote {Path(folder, 'index.html')}, with results.csv, results.json, summary.md and figures/")
+    print(f"\nWrote {Path(folder, 'index.html')}, with the rows, summary and figures beside it")

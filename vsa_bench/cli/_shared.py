@@ -2,11 +2,17 @@
 
 import argparse
 import json
+import re
 import sys
+import textwrap
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
+from functools import partial
+from itertools import chain, zip_longest
 from typing import Any
+
+_WIDEST_COLUMN = 60
 
 
 def add_common(parser: argparse.ArgumentParser, seed: bool = True, plugin: bool = True) -> None:
@@ -37,21 +43,25 @@ def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))
 
 
-def print_table(lines: Sequence[Sequence[str]], title: str | None = None) -> None:
-    """A header and rows of text. Nothing in them is read as markup, and nothing is cut to fit."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+def _folded(text: str) -> list[str]:
+    lines = re.sub(r"[\0-\x09\x0b-\x1f\x7f-\x9f]", " ", text).split("\n")  # names must not steer the terminal
+    wrap = partial(textwrap.wrap, width=_WIDEST_COLUMN, break_on_hyphens=False)
+    return [piece for line in lines for piece in (wrap(line) if len(line) > _WIDEST_COLUMN else [line])]
 
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for heading in lines[0]:
-        table.add_column(Text(heading), max_width=60, overflow="fold")
-    for line in lines[1:]:
-        table.add_row(*map(Text, line))
-    if title:
-        print(title)
-    Console(width=100_000).print(table)
+
+def print_table(lines: Sequence[Sequence[str]], title: str | None = None) -> None:
+    """A header and rows of text, with nothing cut to fit. rich's own tables take a millisecond a row."""
+    from rich.cells import cell_len
+
+    header, *body = (list(zip_longest(*map(_folded, line), fillvalue="")) for line in lines)
+    rows = [*header, *chain.from_iterable(body)]
+    widths = [max(map(cell_len, column)) + 2 for column in zip_longest(*rows, fillvalue="")]
+    shown = [
+        "".join(text + " " * (width - cell_len(text)) for text, width in zip(row, widths, strict=False)).rstrip()
+        for row in rows
+    ]
+    shown.insert(len(header), ("─" if "utf" in str(sys.stdout.encoding).lower() else "-") * (sum(widths) - 2))
+    print(*[title] * bool(title), *shown, sep="\n")
 
 
 @contextmanager

@@ -1,10 +1,13 @@
 """One cell of a grid: a task, a scheme, a size, a load and noise, checked and made ready to run."""
 
+import math
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -24,11 +27,24 @@ MAX_TRIALS = 10**8
 MAX_COUNT = 10**8
 
 
+def plain(value: Any) -> Any:
+    """What a plugin gives, such as NumPy's numbers, as JSON holds it: NaN becomes None."""
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(each) for each in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if isinstance(value, str | int | None) else str(value)
+
+
 def noise_terms(spec: str) -> list[tuple[str, str, str]]:
     """``quantize:3+flip:0.1@cue`` as the name, level and target of each step."""
     if not isinstance(spec, str):
         raise VsaError(f"noise is written as a string such as 'flip:0.1', not {spec!r}")
-    text = "".join(spec.lower().split())
+    text = re.sub(r" ?([:+@]) ?", r"\1", " ".join(spec.lower().split()))
     terms = []
     for term in [] if text in ("", NO_NOISE) else re.split(r"\+(?=[a-z])", text):
         model, _, target = term.partition("@")
@@ -65,9 +81,10 @@ def _read_vectors(path: str, _stamp: tuple[int, int]) -> np.ndarray:
             f"the codebook {path} must hold real rows of vectors, not {stored.dtype} of shape {stored.shape}"
         )
     check_memory(4 * stored.size, f"the codebook {path}")
-    vectors = np.array(stored, np.float32, order="C")
-    if not np.isfinite(vectors).all():
-        raise VsaError(f"the codebook {path} holds NaN or infinity")
+    with np.errstate(over="ignore"):
+        vectors = np.array(stored, np.float32, order="C")
+    if not max(vectors.max(), -vectors.min()) < 1e15:  # their squares are summed in float32
+        raise VsaError(f"the codebook {path} holds NaN, infinity or numbers of 1e15 or more")
     if vectors.min() == 0 and np.isin(vectors, (0, 1)).all():  # bits, in the convention of to_numpy
         return 1 - 2 * vectors
     if not vectors.any(axis=1).all():
@@ -82,7 +99,7 @@ def read_vectors(path: str) -> np.ndarray:
         return _read_vectors(path, (status.st_mtime_ns, status.st_size))
     except OSError as error:
         raise VsaError(f"cannot read the codebook {path}: {error.strerror}") from None
-    except (ValueError, EOFError):
+    except (ValueError, EOFError, SyntaxError, TypeError, OverflowError, TokenError):  # the header is Python text
         raise VsaError(f"the codebook {path} is not a whole .npy file of numbers; write one with numpy.save") from None
 
 
@@ -167,7 +184,7 @@ class Cell:
         row |= {"noise": self.noise, "trials": 0}
         row |= dict.fromkeys(["value", "low", "high", "theory", "bytes", "codebook_bytes", "seconds"])
         row |= {"status": "not run", "reason": None, "seed": int(self.seed), "asked_dim": int(self.dim)}
-        row |= {key: getattr(task, key) for key in inline | self.options}
+        row |= {key: plain(getattr(task, key)) for key in inline | self.options}
         row |= {key: getattr(self, key) for key in ("correlation", "codebook") if getattr(self, key)}
         # Rows get shared, so they name files without the user's folders.
         return row | {key: Path(str(row[key])).name for key in ("codebook", *task.input_options) if row.get(key)}

@@ -1,5 +1,6 @@
 """Experiment files: TOML, checked in full before any work starts."""
 
+import os
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
+import numpy as np
 
 from vsa_bench.algebra.options import split_spec
 from vsa_bench.errors import VsaError, unknown_name
@@ -16,9 +18,10 @@ from vsa_bench.experiments.jobs import Job
 from vsa_bench.experiments.sizing import DEFAULT_MAX_DIM
 from vsa_bench.files import FilePath, read_text
 from vsa_bench.host import assembly
-from vsa_bench.host.registry import register, registry
+from vsa_bench.host.registry import register_files, registry
 
 MAX_FILE_BYTES = 1 << 20
+_SIZES = ("dim", "real_dim", "bytes")
 
 # What a chart can show, beside a task's own options and measures.
 COLUMNS = (
@@ -31,8 +34,8 @@ class Reference(msgspec.Struct, forbid_unknown_fields=True):
     """A published figure, to show beside ours."""
 
     scheme: str
-    y: float
-    x: float | str | None = None
+    y: Annotated[float, msgspec.Meta(ge=-1e300, le=1e300)]
+    x: Annotated[float, msgspec.Meta(ge=-1e300, le=1e300)] | str | None = None
 
 
 class Display(msgspec.Struct, kw_only=True):
@@ -62,7 +65,7 @@ class Section(Display, kw_only=True):
     codebook: str | None = None
     options: dict[str, Any] = {}
     trials: int | None = None
-    seed: int = 0
+    seed: int | list[int] = 0
     target: float | None = None
     max_dim: int = DEFAULT_MAX_DIM
     quantize: bool = False
@@ -90,15 +93,17 @@ def read(source: FilePath | Mapping[str, Any] | None = None, **overrides: Any) -
     """An experiment from a file, a bundled name or a mapping. ``overrides`` replace keys in every section."""
     if isinstance(source, Mapping):
         return _checked(dict(source), Path(), "experiment", overrides)
+    if not isinstance(source, str | os.PathLike | None):
+        raise VsaError(f"an experiment is a TOML file, a bundled name or a mapping, not {source!r:.80}")
     path = Path("default" if source is None else source)
-    if source is None or not path.is_file():
+    if source is None or not os.path.exists(path) or os.path.isdir(path):
         if str(path) in _bundled():
             path = _bundled()[str(path)]
         elif not path.suffix:
             raise VsaError(f"there is no file {path}, and {unknown_name('bundled experiment', str(path), _bundled())}")
     try:
         table = tomllib.loads(read_text(path, "experiment", MAX_FILE_BYTES))
-    except (tomllib.TOMLDecodeError, ValueError) as error:
+    except ValueError as error:
         raise VsaError(f"{path.name} is not valid TOML: {error}") from None
     except RecursionError:
         raise VsaError(f"{path.name} is nested too deeply") from None
@@ -123,18 +128,17 @@ def _known_keys(table: Any, *more: str) -> dict[str, Any]:
 def _checked(table: dict[str, Any], folder: Path, name: str, overrides: Mapping[str, Any]) -> Experiment:
     shared = _known_keys(table, "section", "plugins")
     title, text = str(shared.pop("title", name)), str(shared.pop("text", ""))
-    for plugin in grid.listed(shared.pop("plugins", [])):
-        register(folder / str(plugin))
+    register_files(folder / str(plugin) for plugin in grid.listed(shared.pop("plugins", [])))
     tables = shared.pop("section", {})
     overrides = {key: value for key, value in overrides.items() if value is not None}
     if "scheme" in overrides:
         overrides["add_scheme"] = []
-    sections = []
-    for number, own in enumerate(tables if isinstance(tables, list) else [tables], 1):
+    sections, room = [], grid.MAX_CELLS
+    for number, own in enumerate(tables if isinstance(tables, list | tuple) else [tables], 1):
         try:
-            section = msgspec.convert(shared | _known_keys(own) | overrides, Section)
-            section.title = section.title or section.task
-            sections.append((section, _points(section, folder)))
+            section = _section(shared, _known_keys(own) | overrides)
+            sections.append((section, points := _points(section, folder, room)))
+            room -= len(points)
         except (VsaError, msgspec.ValidationError) as error:
             raise VsaError(f"in section {number}, {str(error).replace('$.', '')}") from None
     if not sections:
@@ -142,14 +146,27 @@ def _checked(table: dict[str, Any], folder: Path, name: str, overrides: Mapping[
     return Experiment(title, text, sections)
 
 
-def _points(section: Section, folder: Path) -> list[Point]:
-    kind = registry().find("task", split_spec(section.task, "task")[0])
-    options = dict(section.options)
+def _section(shared: dict[str, Any], own: dict[str, Any]) -> Section:
+    if own.keys() & _SIZES:  # a section's size replaces the default, in whichever unit that is given
+        shared = {key: value for key, value in shared.items() if key not in _SIZES}
+    keys = shared | own
+    if len(sizes := [key for key in _SIZES if keys.get(key) is not None]) > 1:
+        raise VsaError(f"give {sizes[0]} or {sizes[1]}, not both")
+    for key, value in keys.items():  # a mapping from Python may hold ranges, arrays and paths
+        if isinstance(value, range | np.ndarray | np.generic | os.PathLike):
+            keys[key] = grid.listed(value) if np.iterable(value) else grid.listed(value)[0]
+    section = msgspec.convert(keys, Section)
+    section.title = section.title or section.task
+    return section
+
+
+def _points(section: Section, folder: Path, room: int) -> list[Point]:
+    task, inline = split_spec(section.task, "task")
+    kind = registry().find("task", task)
+    options = {name: inline[name] for name in kind.input_options if name in inline} | section.options
     for name in set(kind.input_options) & set(options):
         options[name] = [str((folder / str(path)).absolute()) for path in grid.listed(options[name])]
     schemes = registry().featured_schemes() if section.scheme is None else grid.listed(section.scheme)
-    if section.real_dim is not None and section.dim is not None:
-        raise VsaError("give dim or real_dim, not both")
     axes: dict[str, Any] = {"scheme": list(dict.fromkeys([*schemes, *grid.listed(section.add_scheme)]))}
     axes["dim"] = section.dim if section.real_dim is None else section.real_dim
     for name in ("task", "bytes", "items", "vocab", "noise", "correlation", "trials", "seed"):
@@ -159,13 +176,18 @@ def _points(section: Section, folder: Path) -> list[Point]:
     if section.target is not None:
         question |= {"target": section.target, "solve": grid.unknown_size(axes), "max_dim": section.max_dim}
         question["quantize"] = section.quantize or section.y == "quantized_bytes"
-    points = [_point(job, section) for job in grid.expand(axes, options, **question)]
+    elif section.y == "quantized_bytes":
+        raise VsaError("y = 'quantized_bytes' needs a target")
+    points = [_point(job, section) for job in grid.expand(axes, options, room, **question)]
     known = [*COLUMNS, *kind.options, *kind.columns]
     for column in (section.x, section.y):
         if column is not None and column not in known:
             raise VsaError(unknown_name("column", column, known))
     if section.y in ("scheme", "noise") or (section.y in kind.options and kind.options[section.y].kind is str):
         raise VsaError(f"y must be a column of numbers, and {section.y} is text")
+    for name in set(kind.input_options) & set(options):  # rows know a file by its name alone
+        if len({Path(path).name for path in options[name]}) < len(set(options[name])):
+            raise VsaError(f"the files given as {name} must have different names")
     return points
 
 

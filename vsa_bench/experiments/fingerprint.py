@@ -34,7 +34,7 @@ class Fingerprints:
 
     def __init__(self) -> None:
         self._packages = {
-            getattr(plugin.origin, "__name__", ""): hashlib.sha256(plugin.source.encode()).hexdigest()
+            plugin.package: hashlib.sha256(plugin.source.encode()).hexdigest()
             for plugin in registry().plugins.values()
             if plugin.source is not None
         }
@@ -73,11 +73,10 @@ class Fingerprints:
         used += [("scheme", name) for name in assembly.recipe_names(cell.scheme)]
         used += [(slot, choice.name) for slot, choice in zip(SLOTS, choices, strict=True)]
         used += [(kind, str(getattr(task, name))) for name in task.options for kind in KINDS]  # such as dynamics
-        origins = [owner.origin for kind, name in used if (owner := registry().owner(kind, name))]
         classes = [type(task), *(type(step.model) for step in task.noise), *(choice.part for choice in choices)]
-        modules = {getattr(origin, "__module__", None) or getattr(origin, "__name__", "") for origin in origins}
-        modules |= {base.__module__ for each in classes for base in each.__mro__[:-1]}
-        sources = [self._package(name) for name in sorted({module.partition(".")[0] for module in modules})]
+        modules = {owner.package for kind, name in used if (owner := registry().owner(kind, name))}
+        modules |= {base.__module__.partition(".")[0] for each in classes for base in each.__mro__[:-1]}
+        sources = [self._package(name) for name in sorted(modules)]
         if None in sources:
             return UNKNOWN_SOURCE + secrets.token_hex(16)
         paths = [cell.codebook, *(getattr(task, name) for name in task.input_options)]

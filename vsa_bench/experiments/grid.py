@@ -4,7 +4,6 @@ import itertools
 import math
 import os
 from collections.abc import Iterable, Mapping
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -25,37 +24,36 @@ Names = str | Iterable[str] | None
 
 
 def listed(value: Any) -> list[Any]:
-    values = [value] if isinstance(value, str | os.PathLike) or not isinstance(value, Iterable) else list(value)
-    return [each.item() if isinstance(each, np.generic) else each for each in values]
+    """One value or many as a list of plain ones, cut just past the limit since a range may be vast."""
+    single = isinstance(value, str | bytes | Mapping) or not np.iterable(value)
+    values = [value] if single else itertools.islice(value, MAX_CELLS + 1)
+    values = [each.tolist() if isinstance(each, np.generic | np.ndarray) else each for each in values]
+    return [os.fspath(each) if isinstance(each, os.PathLike) else each for each in values]
 
 
-def expand(axes: Mapping[str, Any], options: Mapping[str, Any], **question: Any) -> list[Job]:
+def expand(axes: Mapping[str, Any], options: Mapping[str, Any], room: int = MAX_CELLS, **question: Any) -> list[Job]:
     """A checked job for each combination of the values given for `Cell`'s fields, "bytes" and the options."""
     axes = dict(axes)
     if axes["scheme"] is None:
         axes["scheme"] = registry().featured_schemes()
     if axes.get("dim") is not None and axes.get("bytes") is not None:
         raise VsaError("give dim or bytes, not both")
-    if axes.get("codebook") is not None:
-        if not isinstance(axes["codebook"], str | os.PathLike):
-            raise VsaError("codebook is the path of a .npy file; write an array to one with numpy.save")
-        axes["codebook"] = os.fspath(axes["codebook"])
+    if not isinstance(axes.get("codebook"), str | os.PathLike | None):
+        raise VsaError("codebook is the path of a .npy file; write an array to one with numpy.save")
     for name in ("scheme", "noise"):  # commas separate values, as on the command line
         if axes[name] is not None:
             axes[name] = [piece.strip() for each in listed(axes[name]) for piece in str(each).split(",")]
-    lists = {name: listed(values) for name, values in axes.items() if values is not None}
-    chosen = {
-        name: [os.fspath(v) if isinstance(v, os.PathLike) else v for v in listed(values)]
-        for name, values in options.items()
-    }
+    lists = {name: listed(values) for name, values in axes.items() if values is not None or name == "task"}
+    chosen = {name: listed(values) for name, values in options.items()}
     for name, values in (lists | {"target": [question.get("target", 0)]}).items():
-        if name in ("bytes", "correlation", "target") and not all(isinstance(value, Real) for value in values):
-            raise VsaError(f"{name} must be a number, not {values[0]!r}")
+        for value in values if name in ("bytes", "correlation", "target") else ():
+            if isinstance(value, bool) or not isinstance(value, int | float):
+                raise VsaError(f"{name} must be a number, not {value!r:.80}")
     for name, values in (lists | chosen).items():
         if not values:
             raise VsaError(f"{name} is an empty list")
-    if (count := math.prod(map(len, [*lists.values(), *chosen.values()]))) > MAX_CELLS:
-        raise VsaError(f"this grid has {count:,} cells, and the limit is {MAX_CELLS:,}")
+    if math.prod(map(len, [*lists.values(), *chosen.values()])) > room:
+        raise VsaError(f"there are too many cells; the limit is {MAX_CELLS:,}")
     jobs = []
     for point, settings in itertools.product(itertools.product(*lists.values()), itertools.product(*chosen.values())):
         fields = dict(zip(lists, point, strict=True))
@@ -138,6 +136,7 @@ def size(
     axes: dict[str, Any] = {"task": task, "scheme": scheme, "dim": dim, "bytes": bytes, "items": items, "vocab": vocab}
     axes |= {"noise": noise, "trials": trials, "seed": seed, "correlation": correlation, "codebook": codebook}
     solve = unknown_size(axes)
+    target = target.item() if isinstance(target, np.generic) else target
     rows = _run(expand(axes, options, target=target, solve=solve, max_dim=max_dim, quantize=quantize), progress)
     if solve == "items":
         return Results(sorted(rows, key=lambda row: -(row["items"] or 0)))

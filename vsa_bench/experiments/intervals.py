@@ -56,4 +56,4 @@ def median(values: list[float]) -> Estimate:
 def estimate(scores: np.ndarray, probes: int | None, lowest: float = 0.0) -> Estimate:
     """The mean of trial scores: each the share of ``probes`` probes or, with None, any number up to 1."""
     scores = np.clip(scores, lowest, 1.0)
-    return _mean(scores, lowest) if probes is None else _share(scores, probes)
+    return _share(scores, probes) if probes else _mean(scores, lowest)

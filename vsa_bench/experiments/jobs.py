@@ -30,9 +30,9 @@ class Job:
         assembly.example(self.cell.scheme, self.cell.make_task().roles_needed())
         whole_number(self.max_dim, "max_dim", 1, MAX_DIM)
         if self.bytes is not None and not 0 < self.bytes <= MAX_DIM:
-            raise VsaError(f"bytes must be above 0 and at most {MAX_DIM:,}, not {self.bytes:g}")
+            raise VsaError(f"bytes must be above 0 and at most {MAX_DIM:,}, not {self.bytes}")
         if self.target is not None and not 0 < self.target <= 0.99999:
-            raise VsaError(f"target must be above 0 and at most 0.99999 (write 99% as 0.99), not {self.target:g}")
+            raise VsaError(f"target must be above 0 and at most 0.99999 (write 99% as 0.99), not {self.target}")
 
     def blank_row(self, status: str = "not run", reason: str | None = None) -> Row:
         row = self.cell.blank_row() | self._question() | {"status": status, "reason": reason}

@@ -10,7 +10,8 @@ class Results(list[Row]):
 
     def table(self) -> list[list[str]]:
         """A header and a line of text for each row, for people."""
-        lines = [_readable(row) for row in self]
+        hidden = _HIDDEN - {key for key in ("task", "seed") if len({row[key] for row in self}) > 1}
+        lines = [_readable(row, hidden) for row in self]
         header = [key for key in dict.fromkeys(key for line in lines for key in line) if any(n.get(key) for n in lines)]
         header.sort(key="note".__eq__)
         return [header, *([line.get(key, "") for key in header] for line in lines)]
@@ -33,7 +34,9 @@ def number(value: Any) -> str:
         return ""
     if isinstance(value, bool) or not isinstance(value, int | float):
         return str(value)
-    return f"{value:,.0f}" if abs(value) >= 1000 or value == int(value) else f"{value:.4g}"
+    if abs(value) >= 1000 or value % 1 == 0:
+        return f"{value:,}" if isinstance(value, int) else f"{value:,.0f}"
+    return f"{value:.6g}" if 0.9999 < value < 0.9999995 else f"{value:.4g}"  # nearly 1 must not read as 1
 
 
 def duration(seconds: float | None) -> str:
@@ -43,17 +46,18 @@ def duration(seconds: float | None) -> str:
     return f"{number(float(f'{seconds / scale:.3g}'))} {unit}"
 
 
-def _readable(row: Row) -> dict[str, str]:
+def _readable(row: Row, hidden: set[str]) -> dict[str, str]:
     line: dict[str, str] = {}
     for key, value in row.items():
         if key == "value" and value is not None:
-            line |= {key: f"{value:.4f}", "95% interval": f"{row['low']:.4f} to {row['high']:.4f}"}
+            digits = 6 if row["low"] > 0.999 else 4
+            line |= {key: f"{value:.{digits}f}", "95% interval": f"{row['low']:.{digits}f} to {row['high']:.{digits}f}"}
         elif key == "value":
             line |= {key: "", "95% interval": ""}
         elif key == "best_quantized" and value and value["quantize"]:
             line["fewest bytes"] = f"{number(value['bytes'])} at dim {value['dim']:,}, quantize:{value['quantize']}"
         elif key in ("seconds", "query_seconds"):
             line["time" if key == "seconds" else "query"] = duration(value)
-        elif not (key in _HIDDEN or key.endswith(("_low", "_high")) or isinstance(value, dict | list)):
+        elif not (key in hidden or key.endswith(("_low", "_high")) or isinstance(value, dict | list)):
             line[key] = "" if key == "noise" and value == "none" else number(value)
     return line | {"note": row["reason"] or "" if row["status"] == "ok" else f"{row['status']}: {row['reason'] or ''}"}

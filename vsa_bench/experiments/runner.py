@@ -12,12 +12,12 @@ from typing import Any
 import msgspec
 
 from vsa_bench import kernels
-from vsa_bench.experiments.cell import Row
+from vsa_bench.experiments.cell import Row, parse_noise
 from vsa_bench.experiments.experiment import Display, Experiment
 from vsa_bench.experiments.fingerprint import Fingerprints
 from vsa_bench.experiments.jobs import Job
 from vsa_bench.experiments.sampling import Progress
-from vsa_bench.experiments.store import Manifest, Store
+from vsa_bench.experiments.store import Manifest, Store, cell_keys
 from vsa_bench.host.registry import registry
 
 # A failure may be a passing one, and what is supported depends on the memory limit, so neither is stored.
@@ -48,10 +48,18 @@ def _manifest(experiment: Experiment, jobs: dict[str, Job]) -> Manifest:
             cells.append({"key": key, "at": point.at, "row": point.job.blank_row()})
         task = points[0].job.cell.make_task()
         names = {"value": task.value_name, "items": task.items_name}
-        names |= {step.name: step.model.level_name for p in points for step in p.job.cell.make_task().noise}
+        for noise in dict.fromkeys(point.job.cell.noise for point in points):
+            names |= {step.name: step.model.level_name for step in parse_noise(noise)}
         display = {name: msgspec.to_builtins(getattr(section, name)) for name in Display.__struct_fields__}
         sections.append({"display": display, "names": names, "cells": cells, "conclusions": []})
     return {"title": experiment.title, "text": experiment.text, "runs": [_machine()], "sections": sections}
+
+
+def _other_machines(store: Store, reused: set[str], here: dict[str, Any]) -> list[dict[str, Any]]:
+    """Stored rows hold times, so the page must go on naming the machines that may have made them."""
+    runs = [run for each in store.manifests() if not reused.isdisjoint(cell_keys(each)) for run in each["runs"]]
+    distinct = {repr((run["machine"], run["threads"], run["versions"])): run for run in [*reversed(runs), here]}
+    return [run for run in distinct.values() if run is not here]
 
 
 def _finished(jobs: dict[str, Job], scheduler: str | None, advance: Progress) -> Iterator[tuple[str, Row]]:
@@ -70,8 +78,9 @@ def run(experiment: Experiment, store: Store, scheduler: str | None, progress: C
     """Run every job that the store lacks. Rows that are not to be stored go into the manifest instead."""
     jobs: dict[str, Job] = {}
     manifest, start = _manifest(experiment, jobs), time.perf_counter()
-    store.add_manifest(manifest)
     pending = {key: job for key, job in jobs.items() if store.row(key) is None}
+    manifest["runs"] += _other_machines(store, jobs.keys() - pending.keys(), manifest["runs"][0])
+    store.add_manifest(manifest)
     unstored, done = {}, 0
 
     def advance(share: float) -> None:
@@ -88,7 +97,7 @@ def run(experiment: Experiment, store: Store, scheduler: str | None, progress: C
         for cell in section["cells"]:
             cell["row"] = unstored.get(cell["key"], cell["row"])
         rows = [store.row(cell["key"]) or cell["row"] for cell in section["cells"]]
-        section["conclusions"] = points[0].job.cell.make_task().conclusions(rows)
+        section["conclusions"] = [str(line) for line in points[0].job.cell.make_task().conclusions(rows)]
     manifest["runs"][0] |= {"computed": done, "reused": len(jobs) - done, "seconds": time.perf_counter() - start}
     store.add_manifest(manifest)
     return manifest

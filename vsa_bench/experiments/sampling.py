@@ -2,14 +2,16 @@
 
 import math
 import time
+from array import array
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 
 import numpy as np
 
 from vsa_bench import kernels
 from vsa_bench.algebra.task import Trial
 from vsa_bench.errors import VsaError
-from vsa_bench.experiments.cell import Cell, Row
+from vsa_bench.experiments.cell import Cell, Row, plain
 from vsa_bench.experiments.intervals import Estimate, estimate, median
 
 Progress = Callable[[float], None]
@@ -17,6 +19,9 @@ Progress = Callable[[float], None]
 
 _ROUND_SECONDS = 0.15  # between chances to report progress and to take Ctrl-C
 _PILOT_SECONDS = 0.01
+_MOST_TIMED = 2000  # trials, which fix a median well enough
+
+Score = float | Mapping[str, float]
 
 
 class Sample:
@@ -29,7 +34,7 @@ class Sample:
         self.cell = cell
         self.task, self.scheme = cell.prepare()
         self._key = cell.key(self.task, self.scheme, purpose)
-        self._scores: list[float | Mapping[str, float]] = []
+        self._scores: dict[str, array[float]] = {"value": array("d")}
         self._pace: dict[int, float] = {}  # the latest seconds for a trial, by the number of threads
         self._seconds = 0.0
         self._alone: list[tuple[float, float]] = []  # trial and query times, with no other trial running
@@ -38,16 +43,29 @@ class Sample:
         self.sizes: dict[str, float] = {}
         first.sizes = self.sizes
         with kernels.blas.one_thread():
-            self._scores.append(self.task.run(first))
+            score = self.task.run(first)
         self._first_seconds = time.perf_counter() - start
+        self._scores |= {measure: array("d") for measure in score} if isinstance(score, Mapping) else {}
+        self._keep([score])
 
     def __len__(self) -> int:
-        return len(self._scores)
+        return len(self._scores["value"])
 
-    def _run(self, number: int) -> float | Mapping[str, float]:
+    def _keep(self, scores: list[Score]) -> None:
+        for score in scores:
+            shares = score if isinstance(score, Mapping) else {"value": score}
+            for measure, kept in self._scores.items():
+                with suppress(TypeError, KeyError):
+                    kept.append(shares[measure])
+                    if self.task.lowest - 1e-4 <= kept[-1] <= 1 + 1e-4:
+                        continue
+                name = type(self.task).__name__
+                raise VsaError(f"{name} gave a {measure} outside {self.task.lowest} to 1: {score!r:.80}")
+
+    def _run(self, number: int) -> Score:
         return self.task.run(Trial(self.task, self.scheme, self._key, number))
 
-    def _run_alone(self, number: int) -> float | Mapping[str, float]:
+    def _run_alone(self, number: int) -> Score:
         start, trial = time.perf_counter(), Trial(self.task, self.scheme, self._key, number)
         score = self.task.run(trial)
         self._alone.append((time.perf_counter() - start, trial.query_seconds))
@@ -70,8 +88,8 @@ class Sample:
             while len(self) < trials:
                 threads, count = self._plan_round(trials - len(self))
                 start = time.perf_counter()
-                run = self._run if threads > 1 else self._run_alone
-                self._scores += kernels.threads.spread(run, range(len(self), len(self) + count), threads)
+                run = self._run if threads > 1 or len(self._alone) > _MOST_TIMED else self._run_alone
+                self._keep(kernels.threads.spread(run, range(len(self), len(self) + count), threads))
                 elapsed = max(time.perf_counter() - start, 1e-7)
                 self._seconds += elapsed
                 self._pace[threads] = elapsed / count
@@ -80,10 +98,7 @@ class Sample:
         return self
 
     def scores(self, measure: str = "value") -> np.ndarray:
-        scores = np.array([s[measure] if isinstance(s, Mapping) else s for s in self._scores], float)
-        if not (self.task.lowest - 1e-4 <= scores.min() and scores.max() <= 1 + 1e-4):
-            raise VsaError(f"{type(self.task).__name__} gave a {measure} outside {self.task.lowest} to 1")
-        return scores
+        return np.array(self._scores[measure])
 
     def estimate(self, measure: str = "value") -> Estimate:
         found = estimate(self.scores(measure), self.task.probes(measure), self.task.lowest)
@@ -105,10 +120,10 @@ class Sample:
         for name, times in zip(("trial_seconds", "query_seconds"), zip(*self._alone, strict=True), strict=False):
             if times[0] < math.inf:
                 row |= _columns(name, median(list(times)))
-        for measure in self._scores[0] if isinstance(self._scores[0], Mapping) else ():
+        for measure in self._scores:
             if measure != "value":
                 row |= _columns(measure, self.estimate(measure))
-        return row | dict(self.task.extras(row))
+        return plain(row | dict(self.task.extras(row)))
 
 
 def _columns(name: str, found: Estimate) -> Row:

@@ -2,18 +2,18 @@
 
 import hashlib
 import json
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from vsa_bench.errors import VsaError
+from vsa_bench.experiments import stored_json
 from vsa_bench.experiments.cell import Row
+from vsa_bench.experiments.folder import DATABASE, claim, folder_path
 from vsa_bench.files import FilePath
 
-FILE = "results.sqlite"
-MARKER = ".vsa-bench"
 VERSION = 1
 
 _SCHEMA = f"""
@@ -32,34 +32,21 @@ def cell_keys(manifest: Manifest) -> list[str]:
     return [cell["key"] for section in manifest["sections"] for cell in section["cells"]]
 
 
-def claim(folder: FilePath) -> Path:
-    """Make the folder ours to write in, unless it holds someone else's files."""
-    path = Path(folder)
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-        names = {entry.name for entry in path.iterdir()} - {".DS_Store", ".gitkeep"}
-        if names and not names & {MARKER, FILE}:
-            raise VsaError(f"the folder {path} holds other files, such as {min(names)}; choose a new or empty one")
-        (path / MARKER).touch()
-    except OSError as error:
-        raise VsaError(f"cannot use the folder {path}: {error.strerror}") from None
-    return path
-
-
 class Store:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
 
     def row(self, key: str) -> Row | None:
         found = self._connection.execute("SELECT row FROM results WHERE key = ?", (key,)).fetchone()
-        return json.loads(found[0]) if found else None
+        return stored_json.row(found[0]) if found else None
 
     def add_row(self, key: str, row: Row) -> None:
         self._connection.execute("INSERT OR IGNORE INTO results VALUES (?, ?)", (key, json.dumps(row)))
 
     def manifests(self) -> list[Manifest]:
         """Every run, oldest first."""
-        return [json.loads(text) for (text,) in self._connection.execute("SELECT manifest FROM runs ORDER BY rowid")]
+        texts = self._connection.execute("SELECT manifest FROM runs ORDER BY rowid")
+        return [stored_json.manifest(text) for (text,) in texts]
 
     def add_manifest(self, manifest: Manifest) -> None:
         """It replaces an earlier run of just the same cells."""
@@ -70,8 +57,8 @@ class Store:
 @contextmanager
 def opened(folder: FilePath | None, create: bool = True) -> Iterator[Store]:
     """The store of a folder or, for None, one in memory. Each write is a transaction of its own."""
-    path = ":memory:" if folder is None else (claim(folder) if create else Path(folder)) / FILE
-    if not create and not Path(path).is_file():
+    path = ":memory:" if folder is None else (claim(folder) if create else folder_path(folder)) / DATABASE
+    if not create and not os.path.isfile(path):
         raise VsaError(f"{folder} holds no stored results; name the folder that `vsa-bench run --out` wrote")
     connection = None
     try:

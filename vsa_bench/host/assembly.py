@@ -95,7 +95,10 @@ def fitted(spec: str, dim: int, seed: int = 0, roles: int | None = None) -> Sche
 def example(spec: str, roles: int | None = None) -> Scheme:
     """The scheme at some valid size, which shows whether it can be assembled at all."""
     plan = blueprint(spec, roles)
-    return build(plan, plan.valid_dim(DEFAULT_DIM, 1) or MAX_DIM)
+    if not plan.accepts_dim(dim := plan.valid_dim(DEFAULT_DIM, 1) or MAX_DIM):
+        rules = " and ".join(choice.part.size_rule for choice in plan.choices if choice.part.size_rule)
+        raise Unsupported(f"no dim was found that suits {plan.spec!r}; it must be {rules}, and at most {MAX_DIM:,}")
+    return build(plan, dim)
 
 
 def scheme(spec: str, dim: int = DEFAULT_DIM, seed: int = 0) -> Scheme:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from vsa_bench.errors import TooLarge
 from vsa_bench.host import assembly
 from vsa_bench.host.laws import LAWS, NotClaimed, Violation
 
@@ -30,6 +31,8 @@ def check_law(law: str, spec: str, dim: int = DEFAULT_DIM, seed: int = 0) -> dic
         status, detail = "pass", None
     except Violation as violation:
         status, detail = "fail", _smallest_counterexample(law, spec, seed, violation)
+    except (TooLarge, MemoryError):  # the size asked for is at fault, not the scheme
+        raise
     except NotClaimed as reason:
         status, detail = "skip", str(reason)
     except Exception as error:

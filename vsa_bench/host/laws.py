@@ -9,7 +9,7 @@ import numpy as np
 
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.vector import Vector
-from vsa_bench.errors import Unsupported
+from vsa_bench.errors import TooLarge, Unsupported
 from vsa_bench.host import assembly
 
 Law = Callable[[Scheme], None]
@@ -33,6 +33,8 @@ class NotClaimed(Exception):
 def _optional(operation: Callable[[], Vector]) -> Vector:
     try:
         return operation()
+    except TooLarge:
+        raise
     except Unsupported as lack:
         raise NotClaimed(str(lack)) from None
 

@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import metadata
@@ -18,7 +18,7 @@ import pluggy
 
 from vsa_bench.algebra.blueprint import SLOTS
 from vsa_bench.errors import VsaError, describe_failure, unknown_name
-from vsa_bench.files import read_text
+from vsa_bench.files import FilePath, read_text
 from vsa_bench.host.hooks import API_VERSION, KINDS, PROJECT, Hooks, Recipe
 
 _NAME = re.compile(r"[a-z][a-z0-9_.-]*")
@@ -38,6 +38,12 @@ class Plugin:
     provides: dict[str, dict[str, Any]] = field(default_factory=dict)
     error: str | None = None
     details: str | None = None
+
+    @property
+    def package(self) -> str:
+        """The top-level module that holds its code."""
+        module = getattr(self.origin, "__module__", None) or getattr(self.origin, "__name__", "")
+        return str(module).partition(".")[0]
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -92,9 +98,10 @@ class Registry:
 
     def blame(self, error: BaseException) -> str | None:
         """The user's plugin, if any, through whose code an error passed."""
-        modules = {frame.f_globals.get("__name__") for frame, _ in traceback.walk_tb(error.__traceback__)}
+        frames = traceback.walk_tb(error.__traceback__)
+        packages = {frame.f_globals.get("__name__", "").partition(".")[0] for frame, _ in frames}
         theirs = (plugin for plugin in self.plugins.values() if not plugin.bundled and not plugin.error)
-        return next((plugin.name for plugin in theirs if getattr(plugin.origin, "__name__", "") in modules), None)
+        return next((plugin.name for plugin in theirs if plugin.package in packages), None)
 
     def names(self, kind: str) -> list[str]:
         return [name for plugin in self.plugins.values() for name in plugin.provides.get(kind, ())]
@@ -151,6 +158,8 @@ def _check_provided(kind: str, name: object, thing: Any) -> None:
         _check_class(kind, name, thing)
     elif not isinstance(thing, Recipe):
         raise VsaError(f"the scheme {name!r} must be a Recipe, not {type(thing).__name__}")
+    elif not (isinstance(thing.base, str | None) and isinstance(thing.options, Mapping)):
+        raise VsaError(f"in the scheme {name!r}, base must be a scheme string and options a dict")
     else:
         for slot in SLOTS:
             if not isinstance(getattr(thing, slot), str | None):
@@ -189,6 +198,16 @@ def register(plugin: object, name: str | None = None) -> str:
     return name
 
 
+def register_files(paths: Iterable[FilePath]) -> None:
+    """Add several files. A plugin takes its file's name, so one would replace another of the same name."""
+    files: dict[str, Path] = {}
+    for path in map(Path, paths):
+        if os.path.abspath(other := files.setdefault(path.stem, path)) != os.path.abspath(path):
+            raise VsaError(f"the plugins {other} and {path} have the same name; rename one")
+    for path in files.values():
+        register(path)
+
+
 def register_source(name: str, source: str, filename: str) -> str:
     """Add a single-file plugin from its text, so that what ran is exactly what is hashed and sent to workers."""
 
@@ -205,5 +224,5 @@ def register_source(name: str, source: str, filename: str) -> str:
 
 def unregister(name: str) -> None:
     plugins = registry().plugins
-    if plugins.pop(f"{name} (local)", None) is None and plugins.pop(name, None) is None:
+    if plugins.pop(f"{name} (local)", None) is None and plugins.pop(str(name), None) is None:
         raise VsaError(unknown_name("plugin", name, plugins))

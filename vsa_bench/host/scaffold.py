@@ -1,5 +1,6 @@
 """Writing a new plugin package."""
 
+import os
 import re
 from pathlib import Path
 
@@ -26,7 +27,7 @@ def write_package(name: str, folder: FilePath) -> list[Path]:
         "module.py": root / f"{module}.py",
         "test.py": root / "tests" / f"test_{module}.py",
     }
-    if taken := [str(path) for path in paths.values() if path.exists()]:
+    if taken := [str(path) for path in paths.values() if os.path.lexists(path)]:
         raise VsaError(f"{', '.join(taken)} would be overwritten; choose another folder with --out")
     try:
         (root / "tests").mkdir(parents=True, exist_ok=True)

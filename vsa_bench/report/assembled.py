@@ -48,21 +48,16 @@ class Part:
         return findings.notes(self.figure)
 
     @cached_property
+    def spec(self) -> drawing.Spec | None:
+        """The chart in Vega-Lite, or None if there is none to draw."""
+        return charts.chart(self.figure, self.looks) if 0 < len(self.figure.panels) <= series.MAX_PANELS else None
+
+    @cached_property
     def chart(self) -> Any:
-        """An Altair chart, or None if no cell gave a result."""
-        return charts.chart(self.figure, self.looks) if self.figure.panels else None
+        """The same as an Altair chart."""
+        import altair
 
-    @cached_property
-    def spec(self) -> dict[str, Any] | None:
-        return None if self.chart is None else self.chart.to_dict(validate=False)
-
-    @cached_property
-    def svg(self) -> str | None:
-        import vl_convert
-
-        if self.spec is None or drawing.obstacle():
-            return None
-        return vl_convert.vegalite_to_svg(self.spec, allowed_base_urls=[])
+        return self.spec and altair.ConcatChart.from_dict(self.spec)
 
 
 class Report(Results):
@@ -76,14 +71,27 @@ class Report(Results):
             cells = [(cell["at"], stored.row(cell["key"]) or cell["row"]) for cell in section["cells"]]
             figures.append(series.figure(display, section["names"], cells))
         super().__init__(row | {"section": figure.display.title} for figure in figures for row in figure.rows)
+        self.seeds = sorted({row["seed"] for row in self})
+        self.obstacle: str | None = None
+        """Why `pictures` could not be drawn."""
         self.looks = charts.styles(row["scheme"] for row in self)
         self.sections = [
             Part(figure, self.looks, section["conclusions"])
             for figure, section in zip(figures, manifest["sections"], strict=True)
         ]
 
+    @cached_property
+    def pictures(self) -> dict[int, bytes]:
+        """The SVG of each chart, by the number of its section."""
+        specs = {number: part.spec for number, part in enumerate(self.sections, 1) if part.spec}
+        try:
+            return dict(zip(specs, drawing.pictures(list(specs.values())), strict=True))
+        except drawing.CannotDraw as reason:
+            self.obstacle = str(reason)
+            return {}
+
     def _repr_html_(self) -> str:
-        return output.render("notebook.html", self)
+        return output.render("notebook.html", report=self)
 
 
 def run(

@@ -1,12 +1,14 @@
-"""One chart description for each section, which gives both the page's chart and the SVG figure."""
+"""One Vega-Lite description for each section, which gives both the page's chart and the SVG figure.
+
+They are plain dicts, since Altair's builders copy all the data at each step.
+"""
 
 import itertools
 from collections.abc import Iterable
 from typing import Any
 
-import altair as alt
-
 from vsa_bench.experiments.results import number
+from vsa_bench.report.drawing import SCHEMA, Spec, label
 from vsa_bench.report.series import Figure, Panel, Spot, published
 
 # Okabe and Ito's palette, then Paul Tol's muted one; both are safe for colour-blind readers. Shapes repeat
@@ -16,9 +18,17 @@ _COLOURS = (
     *("#332288", "#999933", "#882255", "#44AA99", "#AA4499", "#117733", "#CC6677", "#888888"),
 )
 _SHAPES = ("circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "triangle-right")
-_FONT = "Helvetica, Arial, sans-serif"
 _WIDTH = 890
 _EXACT = ",.9~r"
+_CONFIG = {
+    "font": "Helvetica, Arial, sans-serif",
+    "background": "white",
+    "view": {"stroke": None},
+    "title": {"fontSize": 13, "subtitleFontSize": 12, "subtitleColor": "#555"},
+    "axis": {"labelFontSize": 11, "titleFontSize": 12, "titleFontWeight": "normal", "gridColor": "#ececec"},
+    "legend": {"orient": "bottom", "columns": 5, "columnPadding": 18, "labelFontSize": 12, "labelLimit": 300}
+    | {"symbolSize": 90, "symbolOpacity": 1},
+}
 
 Styles = dict[str, tuple[str, str]]
 
@@ -36,110 +46,115 @@ def _is_log(setting: bool | None, values: list[float]) -> bool:
 def _record(spot: Spot, figure: Figure, floor: float | None, numeric: bool) -> dict[str, Any]:
     row = spot.row
     return {
-        "scheme": row["scheme"],
-        "x": spot.x if numeric else number(spot.x),
+        "scheme": label(row["scheme"]),
+        "x": spot.x if numeric else label(number(spot.x)),
         "y": spot.y,
         "low": spot.low if floor is None or spot.low is None else max(spot.low, floor),
         "high": spot.high,
         "theory": row["theory"] if figure.y == "value" and (floor is None or (row["theory"] or 0) >= floor) else None,
         "interval": "" if spot.low is None else f"{number(spot.low)} to {number(spot.high)}",
         "size": f"dim {row['dim']:,}" + (f", {number(row['bytes'])} bytes" if row["bytes"] else ""),
-        "noise": row["noise"],
+        "noise": label(row["noise"]),
         "trials": row["trials"],
     }
 
 
-def _panel(
-    figure: Figure, panel: Panel, looks: Styles, y_scale: Any, floor: float | None, size: tuple[int, int]
-) -> Any:
+def field(name: str, kind: str = "quantitative", **more: Any) -> Spec:
+    return {"field": name, "type": kind, **more}
+
+
+def _x_channels(panel: Panel, records: list[dict[str, Any]], log: bool, schemes: list[str]) -> Spec:
+    places = {record["x"] for record in records}
+    axis: Spec = {"title": None if panel.x_name == "scheme" else label(panel.x_name)}
+    if not panel.numeric:
+        x = field("x", "nominal", sort=None, axis=axis | {"labelAngle": -30 * (len(places) > 3), "labelLimit": 220})
+        apart = any(record["x"] != record["scheme"] for record in records)
+        return {"x": x} | ({"xOffset": field("scheme", "nominal", sort=schemes)} if apart else {})
+    few = len(places) <= min(16 if log else 8, max(map(len, panel.curves.values())))
+    axis |= {"format": _EXACT, "labelOverlap": "greedy", "labelSeparation": 4}
+    axis |= {"values": sorted(places)} if few else {"tickCount": 6}
+    scale = {"nice": False, "padding": 8} | ({"type": "log"} if log else {"zero": False})
+    return {"x": field("x", scale=scale, axis=axis)}
+
+
+def _tooltip(x_name: str, y_name: str, theory: bool) -> list[Spec]:
+    # Vega-Lite pastes these titles into an expression, and escapes only their quotes.
+    x_name, y_name = (label(name).replace("\\", "\\\\") for name in (x_name, y_name))
+    return [
+        field("scheme", "nominal"),
+        field("x", "nominal", title=x_name),
+        field("y", title=y_name, format=",.4~r"),
+        field("interval", "nominal", title="95% interval"),
+        *[field("theory", format=".4~r")] * theory,
+        field("size", "nominal"),
+        field("noise", "nominal"),
+        field("trials"),
+    ]
+
+
+def _panel(figure: Figure, panel: Panel, looks: Styles, y_scale: Spec, floor: float | None) -> Spec:
     numeric = panel.numeric
     log_x = numeric and _is_log(figure.display.log_x, [spot.x for spot in panel.spots])
     spots = [s for s in panel.spots if (floor is None or s.y > 0) and (not log_x or s.x > 0)]
     records = [_record(spot, figure, floor, numeric) for spot in spots]
-    marks = [_record(spot, figure, floor, numeric) | {"y": y} for spot, y in published(figure, panel)]
-    if numeric:
-        ticks = sorted({record["x"] for record in records})
-        axis = alt.Axis(format=_EXACT, labelOverlap="greedy", labelSeparation=4, tickCount=6)
-        if len(ticks) <= 16 and (log_x or len(ticks) <= 8) and len(ticks) <= max(map(len, panel.curves.values())):
-            axis = alt.Axis(format=_EXACT, labelOverlap="greedy", labelSeparation=4, values=ticks)
-        scale = alt.Scale(nice=False, padding=8, **({"type": "log"} if log_x else {"zero": False}))
-        place = {"x": alt.X("x:Q", title=panel.x_name, scale=scale, axis=axis)}
-    else:
-        axis = alt.Axis(labelAngle=-30 if len({r["x"] for r in records}) > 3 else 0, labelLimit=220)
-        place = {"x": alt.X("x:N", title=None if panel.x_name == "scheme" else panel.x_name, sort=None, axis=axis)}
-        if any(record["x"] != record["scheme"] for record in records):
-            place["xOffset"] = alt.XOffset("scheme:N", sort=list(looks))
-
-    def y(field: str) -> Any:
-        axis = alt.Axis(tickCount=5, format=".3~g" if floor is not None and floor < 1e-3 else _EXACT)
-        return alt.Y(f"{field}:Q", title=figure.y_name, scale=y_scale, axis=axis)
-
-    def layer(values: list[dict[str, Any]]) -> Any:
-        shown = alt.Chart({"values": values}).transform_filter("indexof(hidden, datum.scheme) < 0")
-        return shown.encode(**place)
-
-    colours = alt.Scale(domain=list(looks), range=[colour for colour, _ in looks.values()])
-    shapes = alt.Scale(domain=list(looks), range=[shape for _, shape in looks.values()])
-    colour = alt.Color("scheme:N", scale=colours, title=None)
-    tooltip = [
-        "scheme:N",
-        alt.Tooltip("x:N", title=panel.x_name),
-        alt.Tooltip("y:Q", title=figure.y_name, format=",.4~r"),
-        alt.Tooltip("interval:N", title="95% interval"),
-        *([alt.Tooltip("theory:Q", format=".4~r")] if any(record["theory"] for record in records) else []),
-        *("size:N", "noise:N", "trials:Q"),
-    ]
-    base, layers = layer(records), []
-    if any(record["low"] is not None for record in records):
-        band = base.mark_area(opacity=0.16) if numeric else base.mark_rule(strokeWidth=1.5)
-        layers.append(band.encode(y=y("low"), y2="high:Q", color=colour))
-    if numeric:
-        layers.append(base.mark_line(strokeWidth=1.8).encode(y=y("y"), color=colour))
-    if any(record["theory"] is not None for record in records):
-        line = base.mark_line(strokeDash=[3, 3], strokeWidth=0.9, color="#222")
-        layers.append((line if numeric else base.mark_tick(color="#222")).encode(y=y("theory"), detail="scheme:N"))
-    if marks:
-        ring = layer(marks).mark_point(size=130, strokeWidth=1.2, opacity=1)
-        layers.append(ring.encode(y=y("y"), color=colour, tooltip=tooltip[:3]))
-    points = base.mark_point(filled=True, size=42, opacity=1).encode(
-        y=y("y"),
-        color=colour,
-        shape=alt.Shape("scheme:N", scale=shapes, title=None),
-        tooltip=tooltip,
+    rings = [_record(spot, figure, floor, numeric) | {"y": y} for spot, y in published(figure, panel)]
+    place = _x_channels(panel, records, log_x, list(looks))
+    y_axis = {"title": label(figure.y_name), "tickCount": 5, "format": ".3~g" if floor and floor < 1e-3 else _EXACT}
+    colour, shape = (
+        field("scheme", "nominal", title=None, scale={"domain": list(looks), "range": list(each)})
+        for each in zip(*looks.values(), strict=True)
     )
-    return alt.layer(*layers, points).properties(title=panel.title, width=size[0], height=size[1])
+    has_theory = any(record["theory"] is not None for record in records)
+    tooltip = _tooltip(panel.x_name, figure.y_name, has_theory)
+    layers: list[Spec] = []
+
+    def add(mark: Spec, y: str, **channels: Any) -> None:
+        encoding = place | {"y": field(y, scale=y_scale, axis=y_axis)} | channels
+        shown = [{"filter": "indexof(hidden, datum.scheme) < 0"}]
+        layers.append({"mark": mark, "encoding": encoding, "transform": shown})
+
+    if any(record["low"] is not None for record in records):
+        band: Spec = {"type": "area", "opacity": 0.16} if numeric else {"type": "rule", "strokeWidth": 1.5}
+        add(band, "low", y2={"field": "high"}, color=colour)
+    if numeric:
+        add({"type": "line", "strokeWidth": 1.8}, "y", color=colour)
+    if has_theory:
+        line: Spec = {"type": "line", "strokeDash": [3, 3], "strokeWidth": 0.9} if numeric else {"type": "tick"}
+        add(line | {"color": "#222"}, "theory", detail=field("scheme", "nominal"))
+    if rings:
+        add({"type": "point", "size": 130, "strokeWidth": 1.2, "opacity": 1}, "y", color=colour, tooltip=tooltip[:3])
+        layers[-1]["data"] = {"values": rings}
+    add({"type": "point", "filled": True, "size": 42, "opacity": 1}, "y", color=colour, shape=shape, tooltip=tooltip)
+    return {"title": label(panel.title), "data": {"values": records}, "layer": layers}
 
 
-def chart(figure: Figure, all_looks: Styles) -> Any:
+def chart(figure: Figure, all_looks: Styles) -> Spec:
     """Points are estimates, bands 95% intervals, dashes theory and rings published figures."""
-    looks = {scheme: look for scheme, look in all_looks.items() if any(scheme in p.curves for p in figure.panels)}
-    spots = [spot for panel in figure.panels for spot in panel.spots]
-    values = [spot.y for spot in spots] + [y for panel in figure.panels for _, y in published(figure, panel)]
+    looks = {label(name): look for name, look in all_looks.items() if any(name in p.curves for p in figure.panels)}
+    values = [spot.y for panel in figure.panels for spot in panel.spots]
+    values += [y for panel in figure.panels for _, y in published(figure, panel)]
     positive = [value for value in values if value > 0]
+    y_scale: Spec
     if positive and _is_log(bool(figure.display.log_y) if figure.y == "value" else figure.display.log_y, values):
-        floor, y_scale = min(positive) / 2, alt.Scale(type="log", nice=False, padding=10)
+        floor, y_scale = min(positive) / 2, {"type": "log", "nice": False, "padding": 10}
     else:
-        floor, y_scale = None, alt.Scale(domain=[min(0, *values), 1]) if figure.y == "value" else alt.Scale(zero=True)
+        floor, y_scale = None, {"domain": [min(0, *values), 1]} if figure.y == "value" else {"zero": True}
     count = len(figure.panels)
     columns = 2 if count == 4 else min(count, 3)
-    size = (620, 300) if count == 1 else (_WIDTH // columns - 65, 240 if columns == 2 else 200)
-    panels = [_panel(figure, panel, looks, y_scale, floor, size) for panel in figure.panels]
-    return (
-        alt.concat(*panels, columns=columns, spacing=24)
-        .add_params(alt.param(name="hidden", value=[]))
-        .resolve_scale(y="shared")
-        .properties(title=alt.Title(figure.display.title, subtitle=figure.fixed, anchor="start", offset=12))
-        .configure(font=_FONT, background="white")
-        .configure_view(stroke=None)
-        .configure_title(fontSize=13, subtitleFontSize=12, subtitleColor="#555")
-        .configure_axis(labelFontSize=11, titleFontSize=12, titleFontWeight="normal", gridColor="#ececec")
-        .configure_legend(
-            orient="bottom",
-            columns=5,
-            labelFontSize=12,
-            labelLimit=300,
-            symbolSize=90,
-            symbolOpacity=1,
-            columnPadding=18,
-        )
-    )
+    width, height = (620, 300) if count == 1 else (_WIDTH // columns - 65, 240 if columns == 2 else 200)
+    size = {"width": width, "height": height}
+    return {
+        "$schema": SCHEMA,
+        "title": {
+            "text": label(figure.display.title),
+            "subtitle": label(figure.fixed),
+            "anchor": "start",
+            "offset": 12,
+        },
+        "concat": [_panel(figure, panel, looks, y_scale, floor) | size for panel in figure.panels],
+        "columns": columns,
+        "spacing": 24,
+        "params": [{"name": "hidden", "value": []}],
+        "resolve": {"scale": {"y": "shared"}},
+        "config": _CONFIG,
+    }

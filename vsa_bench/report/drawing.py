@@ -1,17 +1,62 @@
-"""Whether figures can be drawn in this process."""
+"""From Vega-Lite descriptions to pictures, by vl-convert in a process of its own.
 
+Its JavaScript engine hangs in a forked child, and on any trouble aborts the process that it is in.
+"""
+
+import pickle
+import re
+import subprocess
 import sys
+from typing import Any
 
-_RESERVED_BYTES = 1 << 40
+from vsa_bench.errors import VsaError
+
+Spec = dict[str, Any]
+SCHEMA = "https://vega.github.io/schema/vega-lite/v6.json"
+
+_RESERVED_BYTES = 1 << 36
+_NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
+_PROGRAM = """
+import pickle, sys
+sys.path[:], name, inputs, options = pickle.load(sys.stdin.buffer)
+import vl_convert
+sys.stdout.buffer.write(pickle.dumps([getattr(vl_convert, name)(each, **options) for each in inputs]))
+"""
 
 
-def obstacle() -> str | None:
-    """vl-convert's JavaScript engine reserves a vast range of addresses, and aborts the process if it cannot."""
-    if sys.platform == "win32":
-        return None
-    import resource
+class CannotDraw(VsaError):
+    pass
 
-    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
-    if limit == resource.RLIM_INFINITY or limit >= _RESERVED_BYTES:
-        return None
-    return "figure files cannot be drawn under a limit on address space (ulimit -v)"
+
+def label(text: str) -> str:
+    """A name as a picture can hold it."""
+    return _NOT_IN_XML.sub(" ", text)
+
+
+def check_address_space() -> None:
+    if sys.platform != "win32":
+        import resource
+
+        if 0 <= resource.getrlimit(resource.RLIMIT_AS)[0] <= _RESERVED_BYTES:
+            raise CannotDraw("the renderer reserves 64 GiB of addresses, and ulimit -v allows fewer")
+
+
+def _converted(function: str, inputs: list[Any], **options: Any) -> list[Any]:
+    request = pickle.dumps((sys.path, function, inputs, options))
+    done = subprocess.run([sys.executable, "-P", "-c", _PROGRAM], input=request, capture_output=True)
+    if done.returncode:
+        said = re.search(r"(?m)^(# Fatal|\w*Error).*", done.stderr.decode(errors="replace"))
+        raise CannotDraw(f"the renderer stopped with status {done.returncode}" + (f" ({said[0]})" if said else ""))
+    return pickle.loads(done.stdout)
+
+
+def pictures(specs: list[Spec], kind: str = "svg", **options: Any) -> list[bytes]:
+    """The contents of an SVG, PNG or PDF file for each description."""
+    check_address_space()
+    made = _converted(f"vegalite_to_{kind}", specs, allowed_base_urls=[], **options)
+    return [f"{each}\n".encode() if kind == "svg" else each for each in made]
+
+
+def script() -> str:
+    """The JavaScript that gives a page ``vegaEmbed``. Making it needs no engine, and so no room for one."""
+    return _converted("javascript_bundle", ["window.vegaEmbed = vegaEmbed;"])[0]

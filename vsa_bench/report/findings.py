@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from vsa_bench.experiments.experiment import Reference
 from vsa_bench.experiments.results import duration, number
-from vsa_bench.report.series import Figure, Panel, Spot, published
+from vsa_bench.report.series import MAX_PANELS, Figure, Panel, Spot, matches, published
 
 _CLOSE_TO_PUBLISHED = 0.15
 
@@ -64,6 +65,9 @@ def _reach_of(scheme: str, curve: list[Spot], level: float, direction: int, hard
 def _reach(figure: Figure, panel: Panel, intervals: bool) -> str | None:
     level, curves = figure.display.level, panel.curves
     direction = 1 if sum(curve[0].y - curve[-1].y for curve in curves.values()) >= 0 else -1
+    for curve in curves.values():
+        if curve[::direction][0].y < level <= max(spot.y for spot in curve):  # it crosses the other way
+            return None
     hardest = max(direction * spot.x for spot in panel.spots)
     reaches = [_reach_of(scheme, curve[::direction], level, direction, hardest) for scheme, curve in curves.items()]
     reaches.sort(key=lambda reach: -direction * reach.best)
@@ -125,6 +129,10 @@ def _ranking(figure: Figure, panel: Panel, intervals: bool) -> str:
     return f"{_capitalised(subject)}: {'; '.join(phrase(*item) for item in ordered)}."
 
 
+def _has_point(figure: Figure, reference: Reference) -> bool:
+    return any(matches(figure, panel, reference) for panel in figure.panels)
+
+
 def findings(figure: Figure, intervals: bool) -> list[str]:
     """A sentence or two for each panel."""
     lines = []
@@ -140,14 +148,20 @@ def findings(figure: Figure, intervals: bool) -> list[str]:
             f"{len(pairs) - len(far)} of {len(pairs)} points are within {_CLOSE_TO_PUBLISHED:.0%} of the published "
             + (f"figure. The others: {others}." if far else "figure.")
         )
+    if unmatched := [each for each in figure.display.reference if not _has_point(figure, each)]:
+        names = _listed(dict.fromkeys(each.scheme for each in unmatched))
+        lines.append(f"{len(unmatched)} of the published figures, for {names}, match no point here.")
     if failed := sum(row["status"] in ("failed", "not run") for row in figure.rows):
         lines.append(f"{failed} of {len(figure.rows)} cells failed or have not run.")
-    return lines or ["No cell gave a result."]
+    ran = any(row["status"] == "ok" for row in figure.rows)
+    return lines or [f"No row has both {figure.x} and {figure.y}." if ran else "No cell gave a result."]
 
 
 def notes(figure: Figure) -> list[str]:
     """Agreement with theory, the quantisation chosen, and why any cell has no result."""
     lines = []
+    if len(figure.panels) > MAX_PANELS:
+        lines.append(f"There is no chart: it would have {len(figure.panels):,} panels, and the limit is {MAX_PANELS}.")
     gaps = [(abs(row["value"] - row["theory"]), row) for row in figure.rows if row["theory"] is not None]
     if gaps and figure.y == "value":
         gap, row = max(gaps, key=lambda pair: pair[0])

@@ -7,16 +7,16 @@ import csv
 import io
 import json
 import re
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 import jinja2
 
-from vsa_bench.errors import VsaError
 from vsa_bench.experiments.cell import Row
+from vsa_bench.experiments.folder import publish
 from vsa_bench.experiments.results import duration
-from vsa_bench.experiments.store import MARKER
-from vsa_bench.files import FilePath, write_text
+from vsa_bench.files import FilePath
+from vsa_bench.report import drawing
 
 if TYPE_CHECKING:
     from vsa_bench.report.assembled import Report
@@ -28,21 +28,37 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
+# What is markup anywhere in a line, then what opens a list, quotation or rule at its start.
+_MARKUP = re.compile(r"[\\`*\[\]<&|#~$]|\b_|_\b|^[-+>]|^(\d+)(?=[.)] )[.)]")
+
+
+def _markdown(text: object) -> str:
+    return _MARKUP.sub(lambda found: f"{found[1] or ''}\\{found[0][-1]}", " ".join(drawing.label(str(text)).split()))
+
+
 _TEMPLATES.filters |= {
     "duration": duration,
-    "base64": lambda text: base64.b64encode(text.encode()).decode(),
-    "markdown": lambda text: re.sub(r"([\\`*\[\]<&|#]|\b_|_\b)", r"\\\1", " ".join(str(text).split())),
+    "base64": lambda data: base64.b64encode(data).decode(),
+    "label": drawing.label,
+    "markdown": _markdown,
 }
 
 
-def render(template: str, report: Report, **more: Any) -> str:
-    seeds = sorted({row["seed"] for row in report})
-    return _TEMPLATES.get_template(f"{template}.jinja").render(report=report, seeds=seeds, **more)
+def render(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(f"{template}.jinja").render(values)
+
+
+def encoded(text: str) -> bytes:
+    """A title may come from a file name that is not Unicode."""
+    return text.encode(errors="replace")
 
 
 def _cell(value: Any) -> Any:
-    # A spreadsheet would run text that starts like a formula.
-    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
+    """A spreadsheet would run text that starts like a formula."""
+    if not isinstance(value, str):
+        return value
+    text = drawing.label(value)  # a bare carriage return would end the row
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def to_csv(rows: list[Row]) -> str:
@@ -56,33 +72,24 @@ def to_csv(rows: list[Row]) -> str:
         )
     text = io.StringIO()
     writer = csv.DictWriter(text, list(dict.fromkeys(key for row in flat for key in row)), lineterminator="\n")
-    writer.writeheader()
+    writer.writerow({key: _cell(key) for key in writer.fieldnames})
     writer.writerows(flat)
     return text.getvalue()
 
 
 def write(report: Report, folder: FilePath) -> None:
-    import vl_convert
-
-    root = Path(folder)
-    write_text(root / "results.json", json.dumps(report, indent=1, allow_nan=False) + "\n")
-    write_text(root / "results.csv", to_csv(report))
-    names = [
-        f"figures/{number:02}-{re.sub('[^a-z0-9]+', '-', part.title.lower())[:60].strip('-')}.svg"
+    with ThreadPoolExecutor(1) as pool:  # each takes a second or so, in a process of its own
+        script = pool.submit(drawing.script)
+        pictures = report.pictures
+    figures = {
+        number: f"figures/{number:02}-{re.sub('[^a-z0-9]+', '-', part.title.lower())[:60].strip('-')}.svg"
         for number, part in enumerate(report.sections, 1)
-    ]
-    try:
-        (root / "figures").mkdir(exist_ok=True)
-    except OSError as error:
-        raise VsaError(f"cannot make {root / 'figures'}: {error.strerror}") from None
-    # The marker lists our figures, so that an outdated one is removed and a user's own never is.
-    for stale in set((root / MARKER).read_text().split()) - set(names):
-        if re.fullmatch(r"figures/[a-z0-9-]+\.svg", stale):
-            (root / stale).unlink(missing_ok=True)
-    write_text(root / MARKER, "".join(f"{name}\n" for name in names))
-    for name, part in zip(names, report.sections, strict=True):
-        if part.svg:
-            write_text(root / name, part.svg + "\n")
-    write_text(root / "summary.md", render("summary.md", report, figures=names))
-    script = vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
-    write_text(root / "index.html", render("page.html", report, script=script))
+    }
+    texts = {
+        "results.json": json.dumps(report, indent=1) + "\n",
+        "results.csv": to_csv(report),
+        "summary.md": render("summary.md", report=report, figures=figures),
+        "index.html": render("page.html", report=report, script=script.result()),
+    }
+    files = {figures[number]: picture for number, picture in pictures.items()}
+    publish(folder, files | {name: encoded(text) for name, text in texts.items()})

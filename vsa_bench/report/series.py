@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from vsa_bench.experiments.cell import Row, noise_terms
-from vsa_bench.experiments.experiment import Display
+from vsa_bench.experiments.experiment import Display, Reference
 from vsa_bench.experiments.results import number
+
+MAX_PANELS = 100
 
 _NAMES = {
     "real_dim": "dimension",
@@ -56,9 +58,10 @@ class Figure:
 
 def _described(at: dict[str, Any], names: dict[str, str]) -> str:
     def phrase(key: str, value: Any) -> str:
+        text = f"{value:,.12g}" if isinstance(value, float) else number(value)  # rounding would merge panels
         if key in ("items", "vocab", "bytes"):
-            return f"{number(value)} {key if key == 'bytes' else names[key]}"
-        return ("no noise" if value == "none" else value) if key == "noise" else f"{key} {number(value)}"
+            return f"{text} {key if key == 'bytes' else names.get(key, key)}"
+        return ("no noise" if value == "none" else text) if key == "noise" else f"{key} {text}"
 
     return ", ".join(phrase(key, value) for key, value in at.items())
 
@@ -67,19 +70,23 @@ def _column(row: Row, name: str) -> Any:
     return (row.get("best_quantized") or {}).get("bytes") if name == "quantized_bytes" else row.get(name)
 
 
-def _noise_axis(noise: str, names: dict[str, str]) -> tuple[str, str, float] | None:
+def _noise_axis(noise: str, names: dict[str, str]) -> tuple[str, str, float | str] | None:
     """The noise with its last level left out, the name of that level, and the level."""
     if not (terms := noise_terms(noise)):
         return None
     *before, (name, level, target) = terms
     steps = [f"{n}:{v}" + f"@{t}" * (t != "trace") for n, v, t in before] + [name + f"@{target}" * (target != "trace")]
-    return "+".join(steps), names.get(name, "level"), float(level)
+    try:
+        return "+".join(steps), names.get(name, "level"), float(level)
+    except ValueError:  # a plugin's levels may be words
+        return noise, "noise", level
 
 
 def figure(display: Display, names: dict[str, str], cells: list[tuple[dict[str, Any], Row]]) -> Figure:
     """``cells`` pairs what was asked for with the row that answers it."""
     rows, names = [row for _, row in cells], _NAMES | names
-    asked = {key: {str(at.get(key)) for at, _ in cells} for at, _ in cells for key in at}
+    keys = dict.fromkeys(key for at, _ in cells for key in at)
+    asked = {key: {str(at.get(key)) for at, _ in cells} for key in keys}
     varying = sorted((key for key in asked if len(asked[key]) > 1), key=lambda key: -len(asked[key]))
     x = display.x or next(iter(varying), "scheme")
     y = display.y or ("value" if "target" not in rows[0] else "items" if {"dim", "bytes"} & set(asked) else "real_dim")
@@ -90,7 +97,7 @@ def figure(display: Display, names: dict[str, str], cells: list[tuple[dict[str, 
     panels: dict[str, Panel] = {}
     quiet = []
     for at, row in cells:
-        if _column(row, y) is None:
+        if not isinstance(_column(row, y), int | float):
             continue
         shown = {key: at[key] for key in asked if key in varying and key != along and key in at}
         place = row["real_dim"] if x == "dim" else at[x] if x in at else _column(row, x)
@@ -117,11 +124,11 @@ def figure(display: Display, names: dict[str, str], cells: list[tuple[dict[str, 
     return Figure(display, rows, x, y, y_name, _described(fixed, names), list(panels.values()))
 
 
+def matches(figure: Figure, panel: Panel, reference: Reference) -> list[Spot]:
+    curve = panel.curves.get(reference.scheme, ())
+    return [spot for spot in curve if reference.x in (None, spot.x, spot.row.get(figure.x))]
+
+
 def published(figure: Figure, panel: Panel) -> list[tuple[Spot, float]]:
     """Each of our points for which the section gives a published figure, with that figure."""
-    return [
-        (spot, reference.y)
-        for reference in figure.display.reference
-        for spot in panel.curves.get(reference.scheme, ())
-        if reference.x in (None, spot.x, spot.row.get(figure.x))
-    ]
+    return [(spot, each.y) for each in figure.display.reference for spot in matches(figure, panel, each)]

@@ -1,6 +1,5 @@
 """The plot of one run of the engine: activations, Harmony, lambda and temperature over time."""
 
-import io
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 from vsa_bench.errors import VsaError
 from vsa_bench.files import FilePath, replacing
 from vsa_bench.harmony.outcomes import Trace
-from vsa_bench.report.drawing import obstacle
+from vsa_bench.report import drawing, output
 
 _FORMATS = ("svg", "png", "pdf", "html")
 _NAMED = 10
@@ -22,15 +21,18 @@ def format_of(path: FilePath) -> str:
     kind = Path(path).suffix.lower().removeprefix(".")
     if kind not in _FORMATS:
         raise VsaError(f"the name of a plot must end in .{', .'.join(_FORMATS)}, not {Path(path).name!r}")
-    if kind != "html" and (reason := obstacle()):
-        raise VsaError(f"{reason}; plot to .html instead")
+    try:
+        if kind != "html":
+            drawing.check_address_space()
+    except drawing.CannotDraw as reason:
+        raise VsaError(f"{reason}; plot to .html instead") from None
     return kind
 
 
 def _lines(trace: Trace, curves: dict[str, np.ndarray]) -> Any:
     steps = trace.step.tolist()
     records = [
-        {"step": step, "binding": name, "y": float(f"{y:.5g}")}
+        {"step": step, "binding": drawing.label(name), "y": float(f"{y:.5g}")}
         for name, values in curves.items()
         for step, y in zip(steps, values.tolist(), strict=True)
     ]
@@ -61,9 +63,10 @@ def chart(trace: Trace) -> Any:
 
 def save(trace: Trace, path: FilePath) -> None:
     """Write the chart in the format that the file's name gives."""
-    kind = format_of(path)
-    buffer: Any = io.BytesIO() if kind in ("png", "pdf") else io.StringIO()
-    chart(trace).save(buffer, format=kind, inline=kind == "html", scale_factor=2 if kind == "png" else 1)
-    content = buffer.getvalue()
+    kind, spec = format_of(path), chart(trace).to_dict(validate=False)
+    if kind == "html":
+        content = output.encoded(output.render("chart.html", spec=spec, script=drawing.script()))
+    else:
+        (content,) = drawing.pictures([spec], kind, **{"scale": 2} if kind == "png" else {})
     with replacing(path) as file:
-        file.write(content.encode() if isinstance(content, str) else content)
+        file.write(content)
