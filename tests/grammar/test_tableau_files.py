@@ -176,6 +176,7 @@ def test_a_cell_that_is_no_number_is_named(read, cell, row):
         ("\t\t\tA\nx\ta\t1\t1\nTotal\t\t1\t1\n", "row 3, column 2: the candidate has no name"),
         ("\t\t\tA\nx\ta\t1.200\t1\n\tb\t30,5\n", "'1.200' could be thousands"),
         (b"\xd0\xcf\x11\xe0 an old workbook", "save it as .xlsx"),
+        ("\t\t" + "\tA" * 2001 + "\nx\ta\tnever read\n", "1 to 2,000 constraints"),
         (DISTRIBUTION, "give it as the frequencies"),
         (',,,A\nx,"a,1,1\n', "quotes"),
         (workbook([*ROWS, ["", "x", "", "=1+1"]]), "row 10, column 4 holds a formula"),

@@ -25,6 +25,11 @@ def listed(values: Any, kind: type, what: str) -> list[Any]:
     return found
 
 
+def check_constraint_count(count: int) -> None:
+    if not 1 <= count <= MAX_CONSTRAINTS:
+        raise VsaError(f"there must be 1 to {MAX_CONSTRAINTS:,} constraints, not {count:,}")
+
+
 def _numbers(values: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
     """A read-only float64 array. A size of -1 in ``shape`` is free."""
     try:
@@ -113,8 +118,7 @@ class Tableaux:
             object.__setattr__(self, field_name, listed(getattr(self, field_name), kind_of, field_name))
         if not self.tableaux:
             raise VsaError("there are no tableaux")
-        if not 1 <= len(self.constraints) <= MAX_CONSTRAINTS:
-            raise VsaError(f"there must be 1 to {MAX_CONSTRAINTS:,} constraints, not {len(self.constraints):,}")
+        check_constraint_count(len(self.constraints))
         if len(self.short_names) > len(self.constraints):
             raise VsaError("there are more short names than constraints")
         if any(len(pair) != 2 for pair in self.fixed):

@@ -14,7 +14,7 @@ from vsa_bench.errors import VsaError, check_memory
 from vsa_bench.files import FilePath, decoded, read_bytes, read_text
 from vsa_bench.grammar import praat, sheets
 from vsa_bench.grammar.spelling import tidy
-from vsa_bench.grammar.tableau import MAX_NUMBER, Tableau, Tableaux
+from vsa_bench.grammar.tableau import MAX_NUMBER, Tableau, Tableaux, check_constraint_count
 
 Row = tuple[int, list[str]]
 """A row's number in the file, and its cells up to the last that holds anything."""
@@ -161,6 +161,7 @@ def _layout(rows: list[Row]) -> _Layout:
     columns = [column for column in columns if header[column].lower() not in _REMARKS]
     if not columns:
         raise VsaError(f"row {rows[top][0]} names no constraints after the input, candidate and frequency")
+    check_constraint_count(len(columns))
     return _Layout(places, columns, header, short, body)
 
 
@@ -187,7 +188,7 @@ def _entries(layout: _Layout, delimiter: str) -> list[tuple[str, _Entry | None]]
     """Each row's input, which may be blank, and its candidate, if it has one."""
     places, header, value = layout.places, layout.header, cache(_value)
     width = max(len(header), *(column + 1 for column in places.values()))
-    check_memory(24 * len(layout.body) * width, "the tableaux", "split the file")
+    check_memory(32 * len(layout.body) * width, "the tableaux", "split the file")
     numeric = [places["frequency"], *layout.columns]
     texts = {cells[column] for _, cells in layout.body for column in numeric if column < len(cells)}
     decimal_commas = delimiter == ";" or any("," in text and not isinstance(_value(text, True), str) for text in texts)
