@@ -11,7 +11,7 @@ import pytest
 import vsa_bench as vsa
 from vsa_bench.host.hooks import KINDS
 from vsa_bench.host.registry import Registry, registry
-from vsa_bench.plugin import Binding, Cleanup, Noise, Quotation, Recipe, Space, Superposition, Task, hookimpl
+from vsa_bench.plugin import Binding, Cleanup, Noise, Quotation, Recipe, Space, Superposition, Task, hookimpl, option
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -235,3 +235,19 @@ def test_a_fault_in_a_users_method_is_one_line(tmp_path, cli, monkeypatch):
     (tmp_path / "typo.py").write_text(HEAD + faulty + HOOK.replace("'map'", "'map', binding=Typo"))
     error = cli.error("measure", "pairs", "--scheme", "mine", "--plugin", tmp_path / "typo.py")
     assert "the plugin 'typo' failed: NameError" in error and "typo.py, line 4" in error
+
+
+@pytest.mark.parametrize(
+    ("hook", "thing", "message"),
+    [
+        ("vsa_tasks", type("Idle", (Task,), {}), "must define run"),
+        ("vsa_tasks", type("Own", (Task,), {"run": print, "items": option(3)}), "an option 'items'"),
+        ("vsa_noise_models", type("Idle", (Noise,), {}), "must define corrupt"),
+        ("vsa_schemes", Recipe(base="tpr", options={"role_dims": 4}), "did you mean 'role_dim'"),
+        ("vsa_schemes", Recipe(base="map", options=["a"]), "options a dict"),
+    ],
+)
+def test_an_unfinished_plugin_is_told_what_it_lacks(register, hook, thing, message):
+    with pytest.raises(vsa.VsaError, match=message):
+        register(type("Plugin", (), {hook: hookimpl(lambda self: {"mine": thing})}))
+        vsa.measure("pairs", **{"scheme": "mine"} if hook == "vsa_schemes" else {"noise": "mine:0"})

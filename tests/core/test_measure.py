@@ -194,6 +194,7 @@ def test_one_unsupported_cell_does_not_stop_a_grid(cli):
         ("measure bundle --noise flip:0.1@cue", "has no cue"),
         ("measure bundle --items 20 --vocab 10", "raise vocab"),
         ("measure pairs --scheme tpr:role_dim=99999999999", "no dim was found"),
+        ("measure sequence --items 100000000", "at most 16,777,216"),
         ("measure pairs --set depth=3", "unknown option"),
         ("measure pairs --codebook absent.npy", "cannot read"),
         ("measure chain --scheme tpr --items 12", "fixed-size scheme"),

@@ -94,3 +94,8 @@ def test_theory_spares_the_search_only_where_simulation_agrees(register, monkeyp
         >= 0.8
         > plain_recall(int(row["dim"] * 0.85), 40, 20, 0, False, 300)
     )
+
+
+def test_a_load_limited_by_the_task_is_found_exactly_and_says_so():
+    (row,) = vsa.size("bundle", "bsc", dim=20_000, vocab=150, target=0.9)
+    assert row["items"] == 150 and "raise vocab" in row["reason"]

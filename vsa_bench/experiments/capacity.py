@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from vsa_bench.algebra.options import option
-from vsa_bench.algebra.scheme import Scheme
+from vsa_bench.algebra.scheme import MAX_POSITIONS, Scheme
 from vsa_bench.algebra.task import Task, Trial
-from vsa_bench.errors import Unsupported, check_memory
+from vsa_bench.errors import Unsupported, check_memory, whole_number
 from vsa_bench.experiments import theory
 from vsa_bench.host.hooks import hookimpl
 
@@ -124,6 +124,9 @@ class Sequence(Task):
 
     def roles_needed(self) -> int:
         return 1
+
+    def check(self, scheme: Scheme) -> None:
+        whole_number(self.items, "the items of a sequence", 1, MAX_POSITIONS)
 
     def run(self, trial: Trial) -> float:
         scheme, words = trial.scheme, trial.symbols(self.vocab)

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from vsa_bench.algebra.noise import TARGETS, NoiseStep
+from vsa_bench.algebra.noise import TARGETS, Noise, NoiseStep
 from vsa_bench.algebra.options import refuse_unknown, split_spec
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.stream import derive
@@ -69,6 +69,8 @@ def parse_noise(spec: str, scheme: Scheme | None = None) -> tuple[NoiseStep, ...
                 model = scheme.space.noise_models[name]
             elif model.spaces is not None and scheme.space.kind not in model.spaces:
                 raise Unsupported(f"the noise {name!r} has no meaning in a {scheme.space.kind} space")
+            if model.corrupt is Noise.corrupt and model.apply is Noise.apply:
+                raise Unsupported(f"the noise {name!r} must define corrupt")
         steps.append(NoiseStep(name, model(model.levels.parse(f"the level of {name}", level)), target))
     return tuple(steps)
 

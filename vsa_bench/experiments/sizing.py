@@ -30,6 +30,7 @@ class _Search:
     def __init__(self, cell_at: Callable[[int], Cell], hard: int, easy: int, target: float, tick: Progress) -> None:
         self.cell_at, self.hard, self.easy, self.target, self.tick = cell_at, hard, easy, target, tick
         self._samples: dict[object, Sample] = {}
+        self._refusals: dict[int, str] = {}
         self._last: Sample | Unsupported | None = None
 
     def _moved(self, point: int, factor: float) -> int:
@@ -40,7 +41,9 @@ class _Search:
         return min(max(moved, min(self.hard, self.easy)), max(self.hard, self.easy))
 
     def _bisected(self, failing: int, passing: int, passes: Callable[[int], bool]) -> int:
-        while abs(passing - failing) > 1 and max(passing / failing, failing / passing) > _RESOLUTION + 0.005:
+        while abs(passing - failing) > 1:
+            if failing not in self._refusals and max(passing / failing, failing / passing) <= _RESOLUTION + 0.005:
+                break  # a score is too noisy to locate more closely, but a refusal is exact
             middle = min(max(round(math.sqrt(passing * failing)), min(passing, failing) + 1), max(passing, failing) - 1)
             failing, passing = (failing, middle) if passes(middle) else (middle, passing)
         return passing
@@ -83,7 +86,7 @@ class _Search:
         except Unsupported as error:
             if isinstance(error, TooLarge) and self.easy > self.hard:
                 raise TooLarge(f"{self._shortfall()}; beyond that, {error}") from None
-            self._last = self._last or error
+            self._last, self._refusals[point] = self._last or error, str(error)
             return False
         self._last = self._samples[key]
         return self._gap(self._last, self.target, max(8, self.trials(self._last) // 4))[0] >= 0
@@ -129,7 +132,13 @@ class _Search:
     def _with_margin(self, point: int) -> int:
         """At the threshold itself, the interval would straddle it."""
         eased = self._moved(point, _RESOLUTION)
-        return eased if point != self.hard and abs(eased - point) > 1 else point
+        return eased if abs(eased - point) > 1 and not self.limit_at(point) else point
+
+    def limit_at(self, point: int) -> str | None:
+        """Why nothing harder can be tried, if that is so."""
+        if point == self.hard:
+            return "the search stops here"
+        return self._refusals.get(point + (1 if self.hard > self.easy else -1))
 
     def confirm(self, point: int) -> Row:
         """The row of the first point from here whose interval, on fresh trials, lies above the target."""
@@ -226,7 +235,8 @@ def most_items(cell: Cell, target: float, size: float | None, progress: Progress
     if task.ignores_load(scheme):
         raise Unsupported("its score on this task is the same for any number of items; use measure to see it")
     if size is None:
-        return _noting_limit(search_at(None).solve(8))
+        search = search_at(None)
+        return _noting_limit(search, search.solve(8))
     best, refusal = None, None
     for bits in (None, *budget.bit_widths(replace(cell, items=min(8, task.vocab)))):
         search = search_at(bits)
@@ -237,8 +247,9 @@ def most_items(cell: Cell, target: float, size: float | None, progress: Progress
             refusal = refusal or error
     if best is None:
         raise refusal or AssertionError
-    return _noting_limit(best[1].confirm(best[0])) | {"quantize": best[2]}
+    return _noting_limit(best[1], best[1].confirm(best[0])) | {"quantize": best[2]}
 
 
-def _noting_limit(row: Row) -> Row:
-    return row | {"reason": "the search stops at this load"} if row["items"] == MAX_ITEMS else row
+def _noting_limit(search: _Search, row: Row) -> Row:
+    limit = search.limit_at(row["items"])
+    return row | {"reason": f"more items were not tried: {limit}"} if limit else row

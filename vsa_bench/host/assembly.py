@@ -59,7 +59,9 @@ def blueprint(spec: str, roles: int | None = None, stored: Mapping[str, Any] | N
         label, part = chosen if isinstance(chosen, tuple) else (chosen.lower(), registry().find(slot, chosen.lower()))
         suited = {} if roles is None else part.defaults_for(roles)
         choices.append(Choice(label, part, part.settings_from(suited | settings)))
-    refuse_unknown(given, [*SLOTS, *(key for choice in choices for key in choice.settings)], name)
+    # A recipe's options may be meant for a part that the string replaces.
+    own = {} if (kept | given).keys() & SLOTS else registry().find("scheme", name).options
+    refuse_unknown([*given, *own], [*SLOTS, *(key for choice in choices for key in choice.settings)], name)
     space = choices[0]
     for slot, choice in zip(SLOTS[1:], choices[1:], strict=True):
         if choice.part.spaces is not None and space.part.kind not in choice.part.spaces:
@@ -75,7 +77,8 @@ def build(plan: Blueprint, dim: int, seed: int = 0) -> Scheme:
     for choice in plan.choices:
         if not choice.part.accepts_dim(dim, choice.settings):
             near = " or ".join(str(size) for step in (-1, 1) if (size := plan.valid_dim(dim, step)))
-            raise Unsupported(f"for {plan.spec!r}, dim must be {choice.part.size_rule}, not {dim}; try {near}")
+            hint = f"; try {near}" if near else ""
+            raise Unsupported(f"for {plan.spec!r}, dim must be {choice.part.size_rule}, not {dim}{hint}")
     made = Scheme(plan, dim, whole_number(seed, "seed", 0, 1 << 128))
     try:
         for part in (made.space, made.binding, made.superposition, made.quotation, made.decoder):

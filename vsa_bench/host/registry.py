@@ -17,11 +17,13 @@ from typing import Any
 import pluggy
 
 from vsa_bench.algebra.blueprint import SLOTS
+from vsa_bench.algebra.task import Task
 from vsa_bench.errors import VsaError, describe_failure, unknown_name
 from vsa_bench.files import FilePath, read_text
 from vsa_bench.host.hooks import API_VERSION, KINDS, PROJECT, Hooks, Recipe
 
 _NAME = re.compile(r"[a-z][a-z0-9_.-]*")
+_TASK_ARGUMENTS = {"items", "vocab", "noise", "correlation", "vectors"}
 
 
 @dataclass
@@ -170,6 +172,10 @@ def _check_class(kind: str, name: str, thing: Any) -> None:
     base = KINDS[kind][1]
     if not (isinstance(thing, type) and issubclass(thing, base)):
         raise VsaError(f"the {kind} of {name!r} must be a subclass of {base.__name__}, not {thing!r}")
+    if issubclass(thing, Task) and thing.run is Task.run:
+        raise VsaError(f"the task {name!r} must define run")
+    if issubclass(thing, Task) and (taken := _TASK_ARGUMENTS & set(thing.options)):
+        raise VsaError(f"the task {name!r} cannot call an option {min(taken)!r}, since every task has that already")
 
 
 _registry: Registry | None = None
