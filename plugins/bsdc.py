@@ -103,6 +103,9 @@ class Or(Superposition):
     spaces = ("sparse", "sparse block")
     max_density: float = option(1.0, minimum=0, maximum=1)
 
+    def for_long_sums(self) -> dict[str, float]:
+        return {"max_density": 0.5} if self.max_density == 1 else {}  # the density at which a bit tells the most
+
     def settle_rows(self, total: Rows) -> Rows:
         words, dim = kernels.bits.pack(total.values > 0), self.space.dim
         if self.max_density < 1:

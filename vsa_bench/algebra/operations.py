@@ -133,6 +133,10 @@ class Superposition(Operation):
     def add_up(self, rows: Rows, ends: np.ndarray, weights: np.ndarray | None) -> Rows:
         return self.space.add_up(rows, ends, weights)
 
+    def for_long_sums(self) -> dict[str, Any]:
+        """Options without which a superposition of thousands of terms says nothing. The user's own come first."""
+        return {}
+
     def member_similarity(self, items: int) -> float | None:
         """The expected similarity of a superposition of independent items to each, if it is known."""
         return None

@@ -18,8 +18,6 @@ from vsa_bench.host import assembly
 from vsa_bench.host.hooks import hookimpl
 from vsa_bench.structures.ngrams import MAX_N, NgramSums, check_ngrams
 
-_DENSITY = 0.5  # at which a bit tells the most
-
 
 class Text(Task):
     """Superpose the n-grams of each class's training text; the share of test lines nearest to their own class.
@@ -35,7 +33,9 @@ class Text(Task):
     input_options = ("data",)
     columns = ("classes", "test_samples")
     data: str | None = option(None, str)
-    thinned: Scheme | None = None
+    suited: Scheme | None = None
+    chosen: Mapping[str, Any] = {}
+    """The superposition's options for long sums, less those that the user gave."""
 
     @cached_property
     def corpus(self) -> Corpus:
@@ -51,13 +51,15 @@ class Text(Task):
     def check(self, scheme: Scheme) -> None:
         check_memory(8 * len(self.corpus.classes) * scheme.space.real_dim, "the class vectors")
         check_ngrams(scheme, self.items)
-        # Left to fill up, an OR of a long text is all ones. So it is thinned, unless the user has chosen a density.
-        if getattr(scheme.superposition, "max_density", 0) == 1 and "max_density" not in split_spec(scheme.name, "")[1]:
-            self.thinned = assembly.fitted(f"{scheme.name}:max_density={_DENSITY}", scheme.dim, roles=1)
+        given = split_spec(scheme.name, "")[1]
+        self.chosen = {key: value for key, value in scheme.superposition.for_long_sums().items() if key not in given}
+        if self.chosen:
+            spec = ":".join([scheme.name, *(f"{key}={value}" for key, value in self.chosen.items())])
+            self.suited = assembly.fitted(spec, scheme.dim, roles=1)
 
     def run(self, trial: Trial) -> float:
-        if self.thinned:
-            trial.scheme = self.thinned.reseeded(trial.scheme.seed)
+        if self.suited:
+            trial.scheme = self.suited.reseeded(trial.scheme.seed)
         scheme, corpus = trial.scheme, self.corpus
         sums = NgramSums(trial.symbols(len(corpus.alphabet)), self.items)
         classes = trial.stored(scheme.stack(sums.batches(*corpus.train)))
@@ -78,7 +80,7 @@ class Text(Task):
     def extras(self, row: Mapping[str, Any]) -> Mapping[str, Any]:
         corpus = self.corpus
         sizes = {"vocab": len(corpus.alphabet), "classes": len(corpus.classes), "test_samples": len(corpus.labels)}
-        return sizes | {"max_density": _DENSITY} if self.thinned else sizes
+        return {**sizes, **self.chosen}
 
 
 @hookimpl
