@@ -122,7 +122,7 @@ class Bits(Packed):
             out[:] = Rows.cycled(self.like(words), cycle_of, steps).values
 
         out = kernels.batches.paired_result(self.values, steps, self.values.shape[1], np.uint64)
-        return self.like(kernels.batches.in_blocks(move, out, self.values, steps))
+        return self.like(kernels.batches.in_blocks(move, out, self.values, steps, block_bytes=1 << 19))
 
     @classmethod
     def from_stored(cls, arrays: Mapping[str, np.ndarray], template: Rows) -> Rows:

@@ -9,7 +9,7 @@ from vsa_bench.errors import check_memory
 from vsa_bench.kernels.jit import inline
 from vsa_bench.kernels.threads import gather, ranges
 
-_BLOCK_BYTES = 1 << 19
+_WORTH_SHARING = 1 << 20
 
 
 def paired_length(left: Sized, right: Sized) -> int:
@@ -29,12 +29,17 @@ def paired_row(batch: Any, index: Any) -> Any:
     return batch[min(index, len(batch) - 1)]
 
 
-def in_blocks(function: Callable[..., object], out: np.ndarray, *batches: np.ndarray) -> np.ndarray:
-    """Fill ``out`` by ``function(*rows, out=rows)``, on all threads, in blocks whose scratch stays in the cache."""
-    if out.nbytes <= 2 * _BLOCK_BYTES:
+def in_blocks(
+    function: Callable[..., object], out: np.ndarray, *batches: np.ndarray, block_bytes: int = 1 << 22
+) -> np.ndarray:
+    """Fill ``out`` by ``function(*rows, out=rows)``, on all threads, in blocks that keep its scratch small.
+
+    With much smaller blocks, the allocator would hand back and fetch again the scratch's pages for each.
+    """
+    if out.nbytes <= min(block_bytes, _WORTH_SHARING):
         function(*batches, out=out)
         return out
-    step = max(4, _BLOCK_BYTES // out.strides[0] // 4 * 4)  # FFTs take four rows at a time
+    step = max(4, block_bytes // out.strides[0] // 4 * 4)  # FFTs take four rows at a time
 
     def fill(share: tuple[int, int]) -> None:
         for start in range(*share, step):
@@ -47,6 +52,6 @@ def in_blocks(function: Callable[..., object], out: np.ndarray, *batches: np.nda
 
 def elementwise(function: Callable[..., np.ndarray], left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """A ufunc of two batches, or a function that takes ``out=`` as one does."""
-    if left.nbytes + right.nbytes <= 4 * _BLOCK_BYTES:
+    if left.nbytes + right.nbytes <= 2 * _WORTH_SHARING:
         return function(left, right)
     return in_blocks(function, paired_result(left, right, left.shape[1], np.result_type(left, right)), left, right)

@@ -77,17 +77,22 @@ def add_up(rows: np.ndarray, weights: np.ndarray, ends: np.ndarray, out: np.ndar
         start = ends[group]
 
 
+@inline
+def _sum_of_four(rows: Any, row: Any, at: Any) -> Any:
+    return np.float64((rows[row, at] + rows[row + 1, at]) + (rows[row + 2, at] + rows[row + 3, at]))
+
+
 @kernel
 def _sum_runs(rows: np.ndarray, ends: np.ndarray, out: np.ndarray, start: int, stop: int) -> None:
     first, last = start * _STRIPE, min(stop * _STRIPE, rows.shape[1])
     total, row = np.empty(last - first, np.float64), 0
     for group in range(len(ends)):
         total[:] = 0
-        while row + 4 <= ends[group]:  # four rows in float32 for each pass over the float64 total
+        while row + 8 <= ends[group]:  # eight rows for each pass over the float64 total
             for i in range(len(total)):
                 at = np.uint64(first + i)  # unsigned, so that no test for a negative index stops vectorisation
-                total[i] += (rows[row, at] + rows[row + 1, at]) + (rows[row + 2, at] + rows[row + 3, at])
-            row += 4
+                total[i] += _sum_of_four(rows, row, at) + _sum_of_four(rows, row + 4, at)
+            row += 8
         while row < ends[group]:
             for i in range(len(total)):
                 total[i] += rows[row, np.uint64(first + i)]

@@ -56,7 +56,6 @@ def _transform(components: np.ndarray, out: np.ndarray) -> None:
 
 
 def _restore(rows: np.ndarray, out: np.ndarray) -> None:
-    # SciPy's has no `out`, and a second temporary makes the allocator return and fetch its pages for every block.
     np.fft.irfft(to_complex(rows), rows.shape[1], norm="ortho", out=out)
 
 

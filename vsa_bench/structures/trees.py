@@ -108,7 +108,7 @@ class Tree:
 
     def subtree(self, *path: int) -> Tree:
         """What lies at a path, or the empty tree. ``subtree(0)`` is the paper's ex0."""
-        cut = len(path)
+        path, cut = tuple(whole_number(place, "a step of a path") for place in path), len(path)
         return Tree.unchecked({own[cut:]: symbol for own, symbol in self._symbols.items() if own[:cut] == path})
 
     def mapped(self, symbols: Mapping[str, str], keep_others: bool = False) -> Tree:
