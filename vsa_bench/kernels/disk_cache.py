@@ -39,7 +39,7 @@ class _Entries(caching.IndexDataCacheFile):
     """
 
     def _name(self, key: Any) -> str:
-        digest = hashlib.sha256(repr((key, self._source_stamp, numba.__version__)).encode()).digest()
+        digest = hashlib.sha256(repr((key, self._source_stamp, folder().name, numba.__version__)).encode()).digest()
         return self._data_name(int.from_bytes(digest[:12]))
 
     def load(self, key: Any) -> Any:
