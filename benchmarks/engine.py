@@ -3,15 +3,17 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
+import scipy
 
 from benchmarks.harness import Case
-from vsa_bench.harmony import random_grammar, realize
+from vsa_bench.harmony import HarmonicGrammar, anneal, optimum, random_grammar, realize
 from vsa_bench.harmony.batches import LANES, fused_arguments
 from vsa_bench.harmony.dynamics import find_dynamics
 from vsa_bench.harmony.media import Span
 from vsa_bench.harmony.simulation import Simulation
 
 RUNS = 256
+SCHEMES = ("tpr", "map", "hrr", "bsc")
 
 
 def in_numpy(simulation: Simulation, fillers: int) -> Callable[[], np.ndarray]:
@@ -93,3 +95,35 @@ def cases() -> Iterator[Case]:
     yield case("chain", 20, 50, "mean-field", "exact")
     yield case("dense", 20, 50, "mean-field", "exact")
     yield case("chain", 20, 50, "mean-field", "cleanup")
+
+
+def _outcomes(grammars: list[HarmonicGrammar], scheme: str) -> tuple[int, float]:
+    """How many problems the best run solves, and the share of single runs that do."""
+    shares = []
+    for grammar in grammars:
+        result, best = anneal(grammar, scheme), optimum(grammar)
+        shares.append(sum(each.count for each in result.outcomes if each.harmony > best - 1e-6) / result.runs)
+    return np.count_nonzero(shares), float(np.mean(shares))
+
+
+def _with_every_tenth_weight(grammar: HarmonicGrammar, weight: float) -> HarmonicGrammar:
+    upper = scipy.sparse.triu(grammar.weights)
+    upper.data[::10] = weight
+    return HarmonicGrammar(grammar.fillers, grammar.roles, grammar.bias, upper + upper.T)
+
+
+def print_success_rates(count: int = 50) -> None:
+    """The tables of docs/engine.md. Each cell has problems of its own."""
+    rng = np.random.default_rng(0)
+    shapes = [("chain", 4, 4), ("chain", 16, 6), ("chain", 16, 12), ("ring", 8, 8), ("tree", 8, 8), ("dense", 4, 10)]
+    for shape in shapes:
+        cells = [_outcomes([random_grammar(*shape, rng) for _ in range(count)], name) for name in SCHEMES]
+        solved, shares = sum(solved for solved, _ in cells), " | ".join(f"{share:.0%}" for _, share in cells)
+        print("| {1} x {2} {0} |".format(*shape), f"{solved} of {count * len(SCHEMES)} | {shares} |", flush=True)
+    for weight in (-50, -1e3, -1e6, -1e9, 1e3):
+        grammars = [_with_every_tenth_weight(random_grammar("chain", 8, 8, rng), weight) for _ in range(count)]
+        print(f"A tenth of the weights at {weight:g}: {_outcomes(grammars, 'hrr')[0]} of {count} solved", flush=True)
+
+
+if __name__ == "__main__":
+    print_success_rates()

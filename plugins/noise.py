@@ -70,6 +70,10 @@ class Quantize(Noise):
     levels = option(1, minimum=1, maximum=24)
     level_name = "bits for each component"
 
+    @property
+    def makes_bits(self) -> bool:  # type: ignore[override]
+        return self.level == 1
+
     def apply(self, vectors: Vector, rng: Stream) -> Vector:
         return vectors.scheme.normalize(vectors) if is_bits(vectors) else super().apply(vectors, rng)
 

@@ -4,6 +4,7 @@ import difflib
 import math
 import operator
 import os
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -25,13 +26,16 @@ class TooLarge(Unsupported):
 
 
 def describe_failure(error: BaseException) -> str:
-    """One line for an error, with the place where it arose if it is not one of ours."""
+    """One line for an error, with its last place outside the libraries, unless it is a `VsaError`."""
     import traceback
 
     if isinstance(error, VsaError):
         return str(error)
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    where = "" if isinstance(error, SyntaxError) else f" ({os.path.basename(place.filename)}, line {place.lineno})"
+    frames = list(traceback.walk_tb(error.__traceback__))
+    libraries = {*sys.stdlib_module_names, "numpy", "scipy", "numba", "vsa_bench", "vsa_bench_plugins"}
+    theirs = [each for each in frames if each[0].f_globals.get("__name__", "").partition(".")[0] not in libraries]
+    frame, line = (theirs or frames)[-1]
+    where = "" if isinstance(error, SyntaxError) else f" ({os.path.basename(frame.f_code.co_filename)}, line {line})"
     return f"{type(error).__name__}: {error}{where}"
 
 

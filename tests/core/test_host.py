@@ -251,3 +251,19 @@ def test_an_unfinished_plugin_is_told_what_it_lacks(register, hook, thing, messa
     with pytest.raises(vsa.VsaError, match=message):
         register(type("Plugin", (), {hook: hookimpl(lambda self: {"mine": thing})}))
         vsa.measure("pairs", **{"scheme": "mine"} if hook == "vsa_schemes" else {"noise": "mine:0"})
+
+
+def test_a_failure_inside_numpy_is_placed_in_the_plugin(tmp_path):
+    (tmp_path / "stacked.py").write_text("""import numpy as np
+from vsa_bench.plugin import Binding, Recipe, hookimpl
+class Stacked(Binding):
+    def bind(self, role, filler):
+        return np.stack([role, filler[:, 1:]])
+@hookimpl
+def vsa_schemes():
+    return {"stacked": Recipe(base="map", binding=Stacked)}
+""")
+    for words in (["measure", "pairs", "--scheme"], ["plugins", "check"]):
+        command = [sys.executable, "-m", "vsa_bench", *words, "stacked", "--plugin", tmp_path / "stacked.py"]
+        done = subprocess.run(command, capture_output=True, text=True)
+        assert "(stacked.py, line 5)" in done.stdout + done.stderr

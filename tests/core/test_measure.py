@@ -278,3 +278,19 @@ def test_any_string_is_measured_or_refused(scheme, noise, values):
         with suppress(vsa.VsaError):
             rows = vsa.measure("pairs", **{"scheme": "map", "dim": 16, "items": 2, "vocab": 3, "trials": 1} | changes)
             assert json.loads(json.dumps(rows, allow_nan=False)) == rows
+
+
+@pytest.mark.parametrize(("noise", "kept"), [("erase:0.5", 0.5), ("gauss:-3", math.erf(math.sqrt(10**-0.3 / 2)))])
+def test_one_bit_of_a_sum_suffers_as_a_majority_does(noise, kept):
+    (majority,) = vsa.measure("pairs", "bsc", 1024, 21, noise=noise)
+    (quantized,) = vsa.measure("pairs", "map", 1024, 21, noise=f"quantize:1+{noise}")
+    expected = theory.recall(kept * math.comb(20, 10) / 2**20 * 32, 1000)
+    for row in (majority, quantized):
+        assert row["bytes"] == 128
+        assert [row["value"], row["theory"]] == pytest.approx([expected] * 2, abs=0.03)
+
+
+def test_no_theory_where_float32_cannot_tell_fillers_apart():
+    crowded, roomy = vsa.measure("pairs", "tpr", [40, 80], 20)
+    assert crowded["high"] < 1 and crowded["theory"] is None
+    assert roomy["value"] == 1 == roomy["theory"]

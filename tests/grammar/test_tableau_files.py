@@ -143,7 +143,7 @@ def test_a_code_page_is_never_guessed_in_silence(read, caplog, cli, tmp_path):
     ("text", "note"),
     [
         ("Input,Output,Tokens,P,Max\nx,a,1,1,0", "'P', as the frequencies"),
-        ("Input,Output,Onset,Max\nx,a,1,0", "'Onset', as the frequencies"),
+        ("Input,Output,Tokens,Max\nx,a,1,0", "'Tokens', as the frequencies"),
         ("Input,Output,Frequency,Max,Probability\nx,a,1,0,1", "'Probability', as a constraint"),
         (",,,Max,eH\nx,a,1,0,1", "'eH', as a constraint"),
         (",,,Max\nx,a,1,0\n,b\ny,c\nx,d", "'x' heads several tableaux"),
@@ -152,6 +152,11 @@ def test_a_code_page_is_never_guessed_in_silence(read, caplog, cli, tmp_path):
 def test_doubtful_readings_are_noted(read, text, note):
     (found,) = read(text).notes
     assert note in found
+
+
+def test_asterisks_show_that_there_is_no_column_of_frequencies(read):
+    system = read("input,candidate,NoCoda,Max,Dep\ntat,tat,*,,\n,ta,,*,\n,tata,,,*")
+    assert len(grammar.typology(system)) == 3 == len(system.constraints)
 
 
 @pytest.mark.parametrize("cell", ["W", "nan", "inf", "1_0", "!", "*1", "1,000", "1e99", "1/0", "#REF!", "2024-01-02"])
@@ -169,6 +174,7 @@ def test_a_cell_that_is_no_number_is_named(read, cell, row):
         ("", "no row names the constraints"),
         (joined(counted()[1:]), "no row names the constraints"),
         ("\t\t\tA\n", "no tableaux"),
+        ("Input,Output,Onset,Max\nx,a,1,0", "'Onset', could hold frequencies or a constraint"),
         ("\t\t\tA\tA\nx\ta\t1\n", "'A' is listed 2 times"),
         ("\t\t\tA\nx\ta\t1\t0\t1\n", "row 2, column 5: '1' is under no constraint"),
         ("\t\t\tA\n\ta\t1\t1\nx\tb\n", "no input"),

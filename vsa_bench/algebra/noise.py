@@ -34,6 +34,8 @@ class Noise:
     """Whether Gaussian components stay Gaussian."""
     white: ClassVar[bool] = False
     """Whether this adds white Gaussian noise."""
+    makes_bits: bool = False
+    """Whether this stores each component in one bit. It is then applied again after any later noise."""
 
     def __init__(self, level: float) -> None:
         self.level = level

@@ -140,7 +140,12 @@ class Trial:
                 if step.target == target and not math.isnan(changed := step.model.stored_bits(vectors)):
                     bits = changed
             self.sizes[target] = bits / 8 * (len(vectors.rows) if target == "codebook" else 1)
+        to_bits = None
         for step in self.task.noise:
             if step.target == target:
                 vectors = step.model.apply(vectors, self.rng)
+                if to_bits:  # or one bit would hold a zero or a magnitude too, which no count of bytes shows
+                    vectors = to_bits.apply(vectors, self.rng)
+                elif step.model.makes_bits:
+                    to_bits = step.model
         return vectors

@@ -70,7 +70,7 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
     from vsa_bench.kernels import jit
 
     def announce() -> None:
-        print("Compiling kernels for this machine. Later runs start at once.", file=sys.stderr)
+        print("Compiling kernels for this machine. Each is compiled once, at its first use.", file=sys.stderr)
 
     display = _bar if sys.stderr.isatty() else _lines
     with redirect_stdout(sys.stderr), display(label) as report, jit.on_first_compile(announce):

@@ -5,9 +5,11 @@ sentence is ungrammatical or the search failed.
 """
 
 import argparse
+import os
 
 from vsa_bench import grammar
 from vsa_bench.cli._shared import add_common, print_json, progress_bar
+from vsa_bench.errors import VsaError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,6 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    if os.path.isfile(args.sentence[-1]) and not os.path.exists(args.grammar):
+        raise VsaError(f"the grammar comes before the sentence: parse {args.sentence[-1]} 'WORDS'")
     rules = grammar.read_grammar(args.grammar)
     settings = {name: getattr(args, name) for name in ("scheme", "dim", "readout", "runs", "seed")}
     with progress_bar("parse") as progress:
@@ -36,6 +40,6 @@ def run(args: argparse.Namespace) -> None:
     finds = f"{len(result.parses)} parse{'s' * (len(result.parses) != 1)} found"
     print(
         f"\n{finds}, by {sum(result.parses.values())} of {result.runs} runs; "
-        f"{'a sample of ' * result.sampled}{result.bindings:,} bindings on {args.scheme} at dim {result.dim:,}, "
-        f"{result.readout} read-out"
+        f"{'a sample of ' * result.sampled}{result.bindings:,} binding{'s' * (result.bindings != 1)} "
+        f"on {args.scheme} at dim {result.dim:,}, {result.readout} read-out"
     )

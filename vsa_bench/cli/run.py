@@ -5,6 +5,7 @@ cell failed.
 """
 
 import argparse
+import sys
 
 from vsa_bench.cli._report import print_report
 from vsa_bench.cli._shared import add_common, listed, progress_bar
@@ -25,7 +26,13 @@ def run(args: argparse.Namespace) -> int:
     from vsa_bench.report.assembled import run
 
     given = {name: getattr(args, name) for name in ("scheme", "trials", "seed", "scheduler")}
-    with progress_bar(args.experiment or "default experiment") as progress:
-        report = run(args.experiment, args.out, progress=progress, **given)
+    try:
+        with progress_bar(args.experiment or "default experiment") as progress:
+            report = run(args.experiment, args.out, progress=progress, **given)
+    except KeyboardInterrupt:
+        print("vsa-bench: finished cells are stored, and the same command resumes", file=sys.stderr)
+        raise
+    if reused := report.runs[0]["reused"]:
+        print(f"Reused {reused:,} stored cells, and computed {report.runs[0]['computed']:,}.", file=sys.stderr)
     print_report(report, args.out, args.json)
     return int(any(row["status"] == "failed" for row in report))

@@ -6,6 +6,7 @@ map(tree, a -> b, ...), which deletes the symbols that it does not list, and ren
 
 import argparse
 import os
+import re
 import sys
 
 from vsa_bench.cli._shared import add_common, print_json, progress_bar
@@ -28,9 +29,13 @@ def run(args: argparse.Namespace) -> None:
     from vsa_bench.files import read_text
     from vsa_bench.structures import brackets, expressions
 
+    if args.function.lstrip().startswith(("[", "(")):
+        raise VsaError("the function comes before the tree, as in: transform 'ex1(s)' '[a [b c]]'")
     function = expressions.read_function(args.function)
     if not args.file and "." in args.tree and os.path.isfile(args.tree):
         raise VsaError(f"{args.tree} is a file; add --file to read the tree from it")
+    if not args.file and args.tree.lstrip().startswith("[") and re.search(r"[^\s\[\\_],[\s\[]", args.tree):
+        raise VsaError(r"spaces separate a tree's children, as in [a [b c]]; a symbol's own last comma is written \,")
     text = read_text(args.tree, "tree file") if args.file else args.tree
     tree = brackets.read_tree(text, args.labelled)
 

@@ -17,7 +17,7 @@ from vsa_bench.experiments.experiment import Display, Experiment
 from vsa_bench.experiments.fingerprint import Fingerprints
 from vsa_bench.experiments.jobs import Job
 from vsa_bench.experiments.sampling import Progress
-from vsa_bench.experiments.store import Manifest, Store, cell_keys
+from vsa_bench.experiments.store import Manifest, Store, cell_keys, distinct_machines
 from vsa_bench.host.registry import registry
 
 # A failure may be a passing one, and what is supported depends on the memory limit, so neither is stored.
@@ -58,8 +58,7 @@ def _manifest(experiment: Experiment, jobs: dict[str, Job]) -> Manifest:
 def _other_machines(store: Store, reused: set[str], here: dict[str, Any]) -> list[dict[str, Any]]:
     """Stored rows hold times, so the page must go on naming the machines that may have made them."""
     runs = [run for each in store.manifests() if not reused.isdisjoint(cell_keys(each)) for run in each["runs"]]
-    distinct = {repr((run["machine"], run["threads"], run["versions"])): run for run in [*reversed(runs), here]}
-    return [run for run in distinct.values() if run is not here]
+    return [run for run in distinct_machines([*reversed(runs), here]) if run is not here]
 
 
 def _finished(jobs: dict[str, Job], scheduler: str | None, advance: Progress) -> Iterator[tuple[str, Row]]:

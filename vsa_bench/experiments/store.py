@@ -28,6 +28,11 @@ Manifest = dict[str, Any]
 """One run of an experiment: its text, machine and sections, with a key and a fallback row for each cell."""
 
 
+def distinct_machines(runs: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Of the runs that share a machine, threads and versions, the last."""
+    return list({repr((run["machine"], run["threads"], run["versions"])): run for run in runs}.values())
+
+
 def cell_keys(manifest: Manifest) -> list[str]:
     return [cell["key"] for section in manifest["sections"] for cell in section["cells"]]
 

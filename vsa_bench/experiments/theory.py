@@ -5,9 +5,11 @@ import math
 import numpy as np
 import scipy  # its submodules load at first use
 
+from vsa_bench.algebra.noise import TARGETS
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.task import Task
 
+_FLOAT32_ANGLE = 4e-4  # below it a cosine rounds to 1
 _NODES = np.linspace(-8.0, 8.0, 641)
 _WEIGHTS = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
 
@@ -42,15 +44,16 @@ def recall_on_sphere(similarity: float, size: int, vocab: int) -> float:
 
 def similarity_kept(task: Task, scheme: Scheme) -> float | None:
     """The factor by which all of a task's noise scales the similarity of a match."""
-    kept, bits = 1.0, scheme.superposition.binary
+    kept, bits = 1.0, dict.fromkeys(TARGETS, scheme.superposition.binary)
     signs = scheme.space.unit_components
     gaussian = {"trace": not signs or task.items >= 8, "cue": not signs, "codebook": not signs}
     for step in task.noise:
-        factor = step.model.similarity_kept(bits, gaussian[step.target])
+        factor = step.model.similarity_kept(bits[step.target], gaussian[step.target])
         if factor is None or (step.target == "cue" and not signs):
             return None
         kept *= factor
         gaussian[step.target] &= step.model.keeps_shape
+        bits[step.target] |= step.model.makes_bits
     return kept
 
 
@@ -79,4 +82,6 @@ def separated_recall(task: Task, scheme: Scheme) -> float | None:
         return None
     # Noise falls evenly on every role, and the signal only on those in use.
     noise = (1 / kept**2 - 1) * task.items * size / scheme.dim
+    if noise < 1e-5 and task.vocab * _FLOAT32_ANGLE ** (size - 1) > 0.01:
+        return None  # some symbols lie too close for their cosines to differ
     return recall_on_sphere((1 + noise) ** -0.5, size, task.vocab)

@@ -78,6 +78,8 @@ def strata_of(system: Tableaux, ranking: Ranking) -> list[list[int]]:
     """A ranking as lists of columns. Constraints that it leaves out form the lowest stratum."""
     if isinstance(ranking, str):
         ranking = [_names_in(stratum, system) for stratum in re.split(">>|≫|»", ranking)]
+        if any(">" in name and not system.knows(name) for names in ranking for name in names):
+            raise VsaError("a ranking is written with >> between its strata, as in 'Max >> Dep, NoCoda'")
     if not isinstance(ranking, Iterable) or isinstance(ranking, Mapping | set | frozenset):
         hint = "; weights are passed as weights=" * isinstance(ranking, Mapping)
         raise VsaError(f"a ranking is a string or a list, highest first, not {type(ranking).__name__}{hint}")

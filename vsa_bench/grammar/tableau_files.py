@@ -26,6 +26,7 @@ _LABELS = {
     "frequency": ("frequency", "frequencies", "freq", "probability", "prob", "count", "winner", "observed", "p", "n"),
 }
 _KIND_OF_LABEL = {label: kind for kind, labels in _LABELS.items() for label in labels}
+_FREQUENCY_STEMS = re.compile(r"(?i)\b(freq|prob|count|obs|token|win|opt|prop|percent)|%")
 _REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks", "gloss")
 _RESULTS = ("h", "eh", "eharmony", "harmony", "z", "predicted", "total")
 """Columns that spreadsheets work out beside the violations. A constraint could have such a name too."""
@@ -144,6 +145,21 @@ def _header_place(rows: list[Row]) -> int | None:
     return max(wide, key=lambda place: len(rows[place][1]), default=None)
 
 
+def _holds_frequencies(column: int, header: list[str], body: list[Row]) -> bool:
+    """Whether the column after the candidates does, when no label is known to mean frequencies."""
+    name = header[column] if column < len(header) else ""
+    if not name or _FREQUENCY_STEMS.search(name):
+        return True
+    if any("*" in cells[column] for _, cells in body if column < len(cells)):
+        return False
+    if header[column - 1] and not _labelled(header):  # OTSoft's three columns, under labels of the user's own
+        return True
+    raise VsaError(
+        f"column {column + 1}, {name!r}, could hold frequencies or a constraint's violations. If frequencies, head it "
+        "'frequency'; if violations, put an empty column before it"
+    )
+
+
 def _layout(rows: list[Row]) -> _Layout:
     if (top := _header_place(rows)) is None:
         raise VsaError(
@@ -156,7 +172,8 @@ def _layout(rows: list[Row]) -> _Layout:
     if body and (_labelled(body[0][1]) or not any(body[0][1][: places.get("candidate", margin + 1) + 1])):
         short, body = body[0][1], body[1:]
     places = places or _labelled(short) or {"input": margin, "candidate": margin + 1}
-    places.setdefault("frequency", max(places.values()) + 1)
+    if "frequency" not in places and _holds_frequencies(column := max(places.values()) + 1, header, body):
+        places["frequency"] = column
     columns = [column for column, name in enumerate(header) if name and column not in places.values()]
     columns = [column for column in columns if header[column].lower() not in _REMARKS]
     if not columns:
@@ -169,8 +186,8 @@ def _doubts(layout: _Layout) -> Iterator[str]:
     """Notes on columns whose names could mean something else."""
     for column, name in enumerate(layout.header):
         kind, where = _KIND_OF_LABEL.get(name.lower()), f"read column {column + 1}, {name!r},"
-        if column == layout.places["frequency"] and name:
-            if kind != "frequency" or (column > layout.columns[0] and not name.lower().startswith("freq")):
+        if column == layout.places.get("frequency") and name:
+            if (kind != "frequency" or column > layout.columns[0]) and not name.lower().startswith("freq"):
                 yield f"{where} as the frequencies, not as a constraint"
         elif (kind or name.lower() in _RESULTS) and column in layout.columns:
             yield f"{where} as a constraint; if it is none, head it 'notes'"
@@ -189,7 +206,8 @@ def _entries(layout: _Layout, delimiter: str) -> list[tuple[str, _Entry | None]]
     places, header, value = layout.places, layout.header, cache(_value)
     width = max(len(header), *(column + 1 for column in places.values()))
     check_memory(32 * len(layout.body) * width, "the tableaux", "split the file")
-    numeric = [places["frequency"], *layout.columns]
+    counted = [places["frequency"]] if "frequency" in places else []
+    numeric = [*counted, *layout.columns]
     texts = {cells[column] for _, cells in layout.body for column in numeric if column < len(cells)}
     decimal_commas = delimiter == ";" or any("," in text and not isinstance(_value(text, True), str) for text in texts)
     # Left of the input, an unnamed column holds row numbers, as R and pandas write them.
@@ -217,7 +235,7 @@ def _entries(layout: _Layout, delimiter: str) -> list[tuple[str, _Entry | None]]
         if not (given or entries):
             raise VsaError(f"row {row}, column {places['input'] + 1}: the first candidate has no input")
         if candidate:
-            (frequency,) = numbers(row, cells, [places["frequency"]], False)
+            frequency = sum(numbers(row, cells, counted, False))
             hidden = cells[places["hidden"]] if "hidden" in places else ""
             entries.append((given, _Entry(candidate, hidden, frequency, numbers(row, cells, layout.columns, True))))
         elif any(cells[column] for column in numeric):

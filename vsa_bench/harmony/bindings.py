@@ -105,7 +105,12 @@ class Bindings:
         pair = self._split(binding) if isinstance(binding, str) else binding
         if not isinstance(pair, list | tuple) or len(pair) != 2:
             raise VsaError(f"a binding is written filler/role, not {binding!r}")
-        number = self._bindings.get((self._number("filler", pair[0]), self._number("role", pair[1])))
+        try:
+            number = self._bindings.get((self._number("filler", pair[0]), self._number("role", pair[1])))
+        except VsaError:
+            if all(isinstance(name, str) for name in pair) and pair[0] in self.roles and pair[1] in self.fillers:
+                raise VsaError(f"a binding is written filler/role, so {pair[1]}/{pair[0]}") from None
+            raise
         if number is None:
             raise VsaError(f"the filler {pair[0]!r} is not allowed in the role {pair[1]!r}")
         return number

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from vsa_bench.errors import TooLarge
+from vsa_bench.errors import TooLarge, describe_failure
 from vsa_bench.host import assembly
 from vsa_bench.host.laws import LAWS, NotClaimed, Violation
 
@@ -36,7 +36,7 @@ def check_law(law: str, spec: str, dim: int = DEFAULT_DIM, seed: int = 0) -> dic
     except NotClaimed as reason:
         status, detail = "skip", str(reason)
     except Exception as error:
-        status, detail = "fail", f"{type(error).__name__}: {error}"
+        status, detail = "fail", describe_failure(error)
     return {"law": law, "status": status, "detail": detail}
 
 

@@ -15,6 +15,7 @@ import jinja2
 from vsa_bench.experiments.cell import Row
 from vsa_bench.experiments.folder import publish
 from vsa_bench.experiments.results import duration
+from vsa_bench.experiments.store import distinct_machines
 from vsa_bench.files import FilePath
 from vsa_bench.report import drawing
 
@@ -37,6 +38,7 @@ def _markdown(text: object) -> str:
 
 
 _TEMPLATES.filters |= {
+    "distinct_machines": distinct_machines,
     "duration": duration,
     "base64": lambda data: base64.b64encode(data).decode(),
     "label": drawing.label,
