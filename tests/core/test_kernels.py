@@ -55,11 +55,11 @@ def test_sums_of_runs(rng, sizes, dim):
     kernels.bits.add_up(packed(array), ends, counted)
     assert np.array_equal(counted, np.add.reduceat(array.astype(int), ends - sizes))
     plain = np.empty((len(sizes), dim), np.float32)
-    kernels.dense.sum_runs(array.astype(np.float32), ends, plain)
+    kernels.sums.plain(array.astype(np.float32), ends, plain)
     assert np.array_equal(plain, counted)
     for rows in (packed(array), array.astype(np.float32)):
         weighted = np.empty((len(sizes), dim), np.float32)
-        kernels.dense.add_up(rows, weights, ends, weighted)
+        kernels.sums.weighted(rows, weights, ends, weighted)
         assert np.allclose(weighted, np.add.reduceat(array * weights[:, None], ends - sizes), atol=1e-5)
 
 
@@ -155,6 +155,27 @@ def test_long_rows_are_screened_in_stretches(dim):
     assert np.array_equal(kernels.cosine.nearest(left, right, dim)[0], cosines(left, right).argmax(axis=1))
 
 
+@pytest.mark.parametrize(("size", "dim"), [(2003, 269), (3, 200_001), (130, 4096)])
+@pytest.mark.parametrize("exponent", [-25, 0, 25])
+def test_one_query_against_a_large_codebook(size, dim, exponent):
+    rng = np.random.default_rng(size)
+    query, rows = rng.normal(size=(1, dim)) * 10.0**exponent, rng.normal(size=(size, dim))
+    rows[::2] *= 10.0 ** rng.integers(-25, 25, (len(rows[::2]), 1))
+    rows[0], rows[-1] = 0, rows[1]
+    scores = kernels.cosine.matrix(query.astype(np.float32), rows.astype(np.float32), dim)
+    assert np.allclose(scores, cosines(query, rows), atol=2e-6, rtol=0)
+    assert scores[0, 1] == scores[0, -1]
+
+
+@pytest.mark.parametrize("shape", [(30_001, 77), (301, 7001), (9, 300_001)])
+def test_long_sums_on_any_number_of_threads(shape):
+    rows, sums = np.random.default_rng(0).normal(1, 1, shape).astype(np.float32), np.empty((2, 1, shape[1]), "f4")
+    for threads, out in zip((1, 3), sums, strict=True):
+        with kernels.threads.limit(threads):
+            kernels.sums.plain(rows, np.array([len(rows)]), out)
+    assert np.array_equal(*sums) and np.allclose(sums[0], rows.sum(axis=0, dtype=float), rtol=1e-6, atol=1e-5)
+
+
 @given(rngs, counts, dims, st.booleans())
 def test_paired_cosines(rng, rows, dim, one_row):
     left, right = signs(rng, 1 if one_row else rows, dim), rng.normal(size=(rows, dim)).astype(np.float32)
@@ -219,7 +240,7 @@ def test_threads_change_no_result():
             kernels.cosine.nearest(words[:99], words[99:], 20_001),
             kernels.cosine.nearest(reals[:99], reals[99:], 2001),
         )
-        kernels.dense.sum_runs(rng.normal((3000, 2001)), np.array([7, 3000]), reals[:2])
+        kernels.sums.plain(rng.normal((3000, 2001)), np.array([7, 3000]), reals[:2])
         return words, reals, *searches[0], *searches[1]
 
     with kernels.threads.limit(1):

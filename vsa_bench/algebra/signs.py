@@ -85,7 +85,7 @@ class SignSpace(Space):
         if isinstance(rows, Bits):
             kernels.bits.add_up(rows.values, ends, out)
         else:
-            kernels.dense.add_up(rows.values, np.ones(len(rows), np.int32), ends, out)
+            kernels.sums.weighted(rows.values, np.ones(len(rows), np.int32), ends, out)
         return Integers(out, bound)
 
     def normalize(self, rows: Rows) -> Rows:

@@ -147,7 +147,7 @@ def weighted_sums(values: np.ndarray, width: int, ends: np.ndarray, weights: np.
     check_memory(4 * len(ends) * width, "the sums")
     out = np.empty((len(ends), width), np.float32)
     if weights is None and values.dtype == np.float32:
-        kernels.dense.sum_runs(values, ends, out)
+        kernels.sums.plain(values, ends, out)
     else:
-        kernels.dense.add_up(values, np.ones(len(values)) if weights is None else weights, ends, out)
+        kernels.sums.weighted(values, np.ones(len(values)) if weights is None else weights, ends, out)
     return out

@@ -9,11 +9,13 @@ from vsa_bench.kernels import bits, dense, hamming, screen, short_codebook, simd
 from vsa_bench.kernels.batches import paired_length
 from vsa_bench.kernels.bits import unpacked_row
 from vsa_bench.kernels.dense import inverse_length, scaled_dot
-from vsa_bench.kernels.jit import kernel
+from vsa_bench.kernels.jit import inline, kernel
+from vsa_bench.kernels.simd import load, splat, store
 
 Nearest = tuple[np.ndarray, np.ndarray]
 
 _FEW_QUERIES = 4
+_MANY_COMPONENTS, _LONG_ROW = 1 << 19, 256
 _BLOCK_COMPONENTS = 1 << 23
 _PACKED = np.dtype(np.uint64)
 
@@ -31,6 +33,38 @@ def _direct(few: np.ndarray, many: np.ndarray, out: np.ndarray, start: int, stop
             out[query, row] = scaled_dot(few[query], scales[query], values) * scale
 
 
+@inline
+def _add_row(totals: Any, query: Any, rows: Any, at: Any) -> Any:
+    lanes = load(rows, at)
+    return totals[0] + lanes * query, totals[1] + lanes * lanes
+
+
+@kernel
+def _one_with_many(query: np.ndarray, rows: np.ndarray, out: np.ndarray, start: int, stop: int) -> None:
+    """`_direct` for float32, in one pass over four rows at a time, which keeps the memory busy."""
+    dim, apart, scale = len(query), (stop - start + 3) // 4, inverse_length(query)
+    whole, lanes = dim // 16 * 16, np.empty((2, 16), np.float32)
+    for first in range(start, start + apart):
+        four = first, min(first + apart, stop - 1), min(first + 2 * apart, stop - 1), min(first + 3 * apart, stop - 1)
+        a = b = c = d = (splat(np.float32(0)), splat(np.float32(0)))
+        for i in range(0, whole, 16):
+            part = load(query, i)
+            a, b = _add_row(a, part, rows, four[0] * dim + i), _add_row(b, part, rows, four[1] * dim + i)
+            c, d = _add_row(c, part, rows, four[2] * dim + i), _add_row(d, part, rows, four[3] * dim + i)
+        for place, totals in enumerate((a, b, c, d)):
+            store(lanes, 0, totals[0])
+            store(lanes, 16, totals[1])
+            values, dot, square = rows[four[place]], np.float32(0), np.float32(0)
+            for i in range(16):
+                dot, square = dot + lanes[0, i], square + lanes[1, i]
+            for i in range(whole, dim):
+                dot, square = dot + values[i] * query[i], square + values[i] * values[i]
+            if 1e-12 < square < 1e12 and 1e-6 < scale < 1e6:
+                out[four[place]] = dot * scale / np.sqrt(square)
+            else:  # products could have left the range of float32
+                out[four[place]] = scaled_dot(query, scale, values) * inverse_length(values)
+
+
 def _numbers(rows: np.ndarray, dim: int) -> np.ndarray:
     return bits.unpack(rows, dim, np.int8) if rows.dtype == _PACKED else rows
 
@@ -42,6 +76,10 @@ def matrix(left: np.ndarray, right: np.ndarray, dim: int) -> np.ndarray:
     if left.dtype == right.dtype == _PACKED:
         return hamming.matrix(left, right, dim)
     out = np.empty((len(left), len(right)), np.float32)
+    if len(left) == 1 and right.dtype == np.float32 and right.size >= _MANY_COMPONENTS and dim >= _LONG_ROW:
+        query = _numbers(left, dim)[0].astype(np.float32, copy=False)
+        threads.over_rows(_one_with_many, len(right), right.size * 0.06, query, right, out[0])
+        return out
     if len(left) <= _FEW_QUERIES:
         threads.over_rows(_direct, len(right), (out.size + len(right)) * dim * 0.04, _numbers(left, dim), right, out)
         return out

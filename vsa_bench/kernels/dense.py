@@ -5,12 +5,10 @@ from typing import Any
 import numpy as np
 
 from vsa_bench.kernels.batches import paired_result, paired_row
-from vsa_bench.kernels.bits import unpacked_row
 from vsa_bench.kernels.jit import inline, kernel
 from vsa_bench.kernels.threads import over_rows
 
 f32 = np.float32
-_STRIPE = 256
 
 
 @inline
@@ -57,54 +55,6 @@ def normalize(rows: np.ndarray) -> np.ndarray:
     out = np.empty(rows.shape, f32)
     over_rows(_normalize, len(out), out.size * 0.2, rows, out)
     return out
-
-
-@kernel
-def add_up(rows: np.ndarray, weights: np.ndarray, ends: np.ndarray, out: np.ndarray) -> None:
-    """Set ``out[g]`` to the weighted sum of rows ``ends[g - 1]:ends[g]``, added in the weights' type."""
-    dim = out.shape[1]
-    signs, total = np.empty(dim + 64, np.int8), np.empty(dim, weights.dtype)
-    start = 0
-    for group in range(len(ends)):
-        for i in range(dim):
-            total[i] = 0
-        for row in range(start, ends[group]):
-            source, weight = unpacked_row(rows, row, signs, dim), weights[row]
-            for i in range(dim):
-                total[i] += weight * source[i]
-        for i in range(dim):
-            out[group, i] = total[i]
-        start = ends[group]
-
-
-@inline
-def _sum_of_four(rows: Any, row: Any, at: Any) -> Any:
-    return np.float64((rows[row, at] + rows[row + 1, at]) + (rows[row + 2, at] + rows[row + 3, at]))
-
-
-@kernel
-def _sum_runs(rows: np.ndarray, ends: np.ndarray, out: np.ndarray, start: int, stop: int) -> None:
-    first, last = start * _STRIPE, min(stop * _STRIPE, rows.shape[1])
-    total, row = np.empty(last - first, np.float64), 0
-    for group in range(len(ends)):
-        total[:] = 0
-        while row + 8 <= ends[group]:  # eight rows for each pass over the float64 total
-            for i in range(len(total)):
-                at = np.uint64(first + i)  # unsigned, so that no test for a negative index stops vectorisation
-                total[i] += _sum_of_four(rows, row, at) + _sum_of_four(rows, row + 4, at)
-            row += 8
-        while row < ends[group]:
-            for i in range(len(total)):
-                total[i] += rows[row, np.uint64(first + i)]
-            row += 1
-        target = out[group, first:]
-        for i in range(len(total)):
-            target[i] = total[i]
-
-
-def sum_runs(rows: np.ndarray, ends: np.ndarray, out: np.ndarray) -> None:
-    """`add_up` for float32 rows without weights. Threads take stripes of columns, so rounding is the same."""
-    over_rows(_sum_runs, -(-rows.shape[1] // _STRIPE), rows.size * 0.06, rows, ends, out)
 
 
 @kernel
