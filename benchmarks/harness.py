@@ -1,6 +1,5 @@
 """Timing two ways of doing the same work, in turns, so that a busy machine slows both alike."""
 
-import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -31,15 +30,15 @@ def _burst(call: Callable[[], object], repeats: int) -> float:
 
 
 def seconds(*calls: Callable[[], object]) -> list[float]:
-    """The median time of each call, over bursts of about 40 ms after warm-up."""
+    """The time of each call in its fastest burst of about 40 ms, after warm-up. Disturbances only ever add time."""
     for call in calls:
         call()
     first = [_burst(call, 1) for call in calls]
-    rounds = 5 if sum(first) < 0.5 else 3 if sum(first) < 5 else 1
+    rounds = 5 if sum(first) < 0.5 else 3 if sum(first) < 8 else 1
     times: list[list[float]] = [[] for _ in calls]
     for _ in range(rounds):
         for call, once, taken in zip(calls, first, times, strict=True):
             if len(calls) > 1 and once > 1e-4:
                 time.sleep(0.12)  # OpenMP and OpenBLAS threads spin for a while after their work
             taken.append(_burst(call, max(1, round(0.04 / once))))
-    return [statistics.median(taken) for taken in times]
+    return [min(taken) for taken in times]
