@@ -75,6 +75,14 @@ def whole_number(value: Any, name: str, minimum: int = 0, maximum: int = (1 << 6
     return value
 
 
+def flag(value: Any, name: str) -> bool:
+    """``value`` as true or false, which an array of several is not."""
+    try:
+        return bool(value)
+    except ValueError:
+        raise VsaError(f"{name} must be True or False, not {value!r:.80}") from None
+
+
 def unknown_name(kind: str, name: object, available: Iterable[str]) -> str:
     """The message for a name that is not among those available."""
     names = sorted(available)

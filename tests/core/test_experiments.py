@@ -410,3 +410,9 @@ def test_a_run_resumed_elsewhere_names_both_machines(tmp_path, monkeypatch, rows
     monkeypatch.setattr("platform.machine", lambda: "another")
     for _ in range(2):
         assert ["another" in run["machine"] for run in vsa.run(SMALL, tmp_path, trials=2).runs] == [True, False]
+
+
+def test_a_cell_that_did_not_run_is_not_charted():
+    experiment = {"task": "pairs", "scheme": ["map", "bsdc-cdt"], "dim": [64, 100], "trials": 2, "y": "vocab"}
+    (part,) = vsa.run(experiment).sections
+    assert [list(panel.curves) for panel in part.figure.panels] == [["map"]]

@@ -20,7 +20,7 @@ from vsa_bench.algebra.search import finite, nearest, paired_similarities
 from vsa_bench.algebra.space import Space
 from vsa_bench.algebra.stream import KEY_MASK, Stream, derive
 from vsa_bench.algebra.vector import Vector
-from vsa_bench.errors import VsaError, check_memory, whole_number
+from vsa_bench.errors import VsaError, check_memory, flag, whole_number
 
 Vectors = Vector | Codebook | Sequence[Vector]
 
@@ -264,9 +264,7 @@ class Scheme:
         Each batch adds an axis, so two batches give a matrix; with ``paired``, row meets row instead.
         """
         left, right = self.own(left), self.own(right)
-        if not isinstance(paired, int | np.bool_):
-            raise VsaError(f"paired must be True or False, not {paired!r}")
-        if paired:
+        if flag(paired, "paired"):
             _check_lengths(len(left.rows), len(right.rows))
             scores = paired_similarities(self.space, left.rows, right.rows)
             return float(scores[0]) if left.single and right.single else scores

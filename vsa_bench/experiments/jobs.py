@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
 from vsa_bench import kernels
-from vsa_bench.errors import MAX_DIM, Unsupported, VsaError, describe_failure, whole_number
+from vsa_bench.errors import MAX_DIM, Unsupported, VsaError, describe_failure, flag, whole_number
 from vsa_bench.experiments import budget, sizing
 from vsa_bench.experiments.cell import Cell, Row
 from vsa_bench.experiments.sampling import Progress, measured
@@ -31,8 +29,7 @@ class Job:
         """Raise `VsaError` for any mistake that shows without running a trial."""
         assembly.example(self.cell.scheme, self.cell.make_task().roles_needed())
         whole_number(self.max_dim, "max_dim", 1, MAX_DIM)
-        if not isinstance(self.quantize, int | np.bool_):
-            raise VsaError(f"quantize must be true or false, not {self.quantize!r:.80}")
+        flag(self.quantize, "quantize")
         if self.bytes is not None and not 0 < self.bytes <= MAX_DIM:
             raise VsaError(f"bytes must be above 0 and at most {MAX_DIM:,}, not {self.bytes}")
         if self.target is not None and not 0 < self.target <= 0.99999:

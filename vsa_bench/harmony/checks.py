@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -69,7 +70,9 @@ def one_of(name: Any, kind: str, names: Collection[str]) -> str:
 
 def listed(given: Any) -> list[Any] | None:
     """The items of any iterable but a string; None for a single thing."""
-    return list(given) if np.iterable(given) and not isinstance(given, str) else None
+    with suppress(TypeError):
+        return None if isinstance(given, str) else list(given)
+    return None
 
 
 def check_bounded(state: np.ndarray, step: int) -> None:

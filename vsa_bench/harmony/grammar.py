@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import scipy  # its submodules load at first use
 
-from vsa_bench.errors import VsaError
+from vsa_bench.errors import VsaError, flag
 from vsa_bench.files import FilePath
 from vsa_bench.harmony.bindings import Bindings, State
 from vsa_bench.harmony.checks import check_finite, real, real_array
@@ -82,7 +82,7 @@ class HarmonicGrammar(Bindings):
 
     def _weigh(self, bias: Amounts | None, weights: Any, within_roles: bool) -> None:
         matrix = self._matrix(weights).tocoo()
-        self.bias = self._amounts(bias, "bias") + (0 if within_roles else matrix.diagonal() / 2)
+        self.bias = self._amounts(bias, "bias") + (0 if flag(within_roles, "within_roles") else matrix.diagonal() / 2)
         kept = (matrix.data != 0) & (bool(within_roles) | (self.role_index[matrix.row] != self.role_index[matrix.col]))
         self.weights = scipy.sparse.csr_array((matrix.data[kept], (matrix.row[kept], matrix.col[kept])), matrix.shape)
         """Sparse and symmetric: the Harmony of activations c is ``(bias + input) @ c + c @ weights @ c / 2``."""

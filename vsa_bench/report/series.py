@@ -97,7 +97,7 @@ def figure(display: Display, names: dict[str, str], cells: list[tuple[dict[str, 
     panels: dict[str, Panel] = {}
     quiet = []
     for at, row in cells:
-        if not isinstance(_column(row, y), int | float):
+        if row["status"] != "ok" or not isinstance(_column(row, y), int | float):
             continue
         shown = {key: at[key] for key in asked if key in varying and key != along and key in at}
         place = row["real_dim"] if x == "dim" else at[x] if x in at else _column(row, x)
