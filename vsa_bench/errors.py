@@ -5,9 +5,11 @@ import math
 import operator
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
+
+Value = TypeVar("Value")
 
 MAX_DIM = 1 << 26
 DEFAULT_MAX_GIB = 4.0
@@ -73,6 +75,22 @@ def whole_number(value: Any, name: str, minimum: int = 0, maximum: int = (1 << 6
         bound = f"at least {minimum:,}" if value < minimum else f"at most {maximum:,}"
         raise VsaError(f"{name} must be {bound}, not {value:,}")
     return value
+
+
+def checked_seed(seed: Any) -> int:
+    return whole_number(seed, "seed", 0, 1 << 128)
+
+
+def expected(value: Value, kind: Any, what: str) -> Value:
+    if not isinstance(value, kind):
+        raise VsaError(f"expected {what}, not {type(value).__name__}")
+    return value
+
+
+def one_of(name: Any, kind: str, names: Collection[str]) -> str:
+    if not isinstance(name, str) or name not in names:
+        raise VsaError(unknown_name(kind, name, names))
+    return name
 
 
 def flag(value: Any, name: str) -> bool:

@@ -15,7 +15,7 @@ from vsa_bench.algebra.cleanup import Cleanup, Found
 from vsa_bench.algebra.codebook import Codebook
 from vsa_bench.algebra.encoding import Encoding
 from vsa_bench.algebra.operations import Binding, Quotation, Superposition
-from vsa_bench.algebra.rows import Rows
+from vsa_bench.algebra.rows import Rows, as_array
 from vsa_bench.algebra.search import finite, nearest, paired_similarities
 from vsa_bench.algebra.space import Space
 from vsa_bench.algebra.stream import KEY_MASK, Stream, derive
@@ -322,10 +322,7 @@ def _check_lengths(left: int, right: int) -> None:
 
 
 def _finite_numbers(values: Any, what: str, kinds: str) -> np.ndarray:
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise VsaError(f"{what} must have rows of one length") from None
+    array = as_array(values, what)
     if array.dtype.kind not in kinds:
         raise VsaError(f"{what} cannot be of type {array.dtype}")
     if array.dtype.kind in "fc" and not (largest := float(np.abs(array).max(initial=0))) < 1e30:

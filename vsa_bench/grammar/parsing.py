@@ -12,7 +12,7 @@ import scipy
 
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.stream import derive
-from vsa_bench.errors import VsaError, whole_number
+from vsa_bench.errors import VsaError, checked_seed, whole_number
 from vsa_bench.grammar import chart
 from vsa_bench.grammar.expansions import expansions_of
 from vsa_bench.grammar.rules import MAX_WORDS, RewriteGrammar, as_grammar, words_of
@@ -167,7 +167,7 @@ def parse(
     Runs go in rounds of 16, by default until new parses stop coming or a fixed amount of work is done. Without
     ``every``, they stop at the first parse. With ``explain``, a chart parser says why nothing was found.
     """
-    grammar, words, seed = as_grammar(grammar), words_of(sentence), whole_number(seed, "seed", 0, 1 << 128)
+    grammar, words, seed = as_grammar(grammar), words_of(sentence), checked_seed(seed)
     if len(words) > MAX_WORDS:
         raise VsaError(f"the sentence has {len(words):,} words, and the limit is {MAX_WORDS}")
     rounds = None if runs is None else -(-whole_number(runs, "runs", 1) // RUNS_A_ROUND)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from vsa_bench.errors import VsaError
+from vsa_bench.errors import VsaError, expected
 from vsa_bench.files import FilePath, read_text
 from vsa_bench.grammar.spelling import tidy
 
@@ -97,8 +97,7 @@ class RewriteGrammar:
         """Read rules such as ``NP -> Det N | 'she'``. A PCFG's probabilities are allowed, and ignored."""
         from nltk import grammar
 
-        if not isinstance(text, str):
-            raise VsaError(f"expected the text of a grammar, not {type(text).__name__}")
+        expected(text, str, "the text of a grammar")
         if len(text) > MAX_GRAMMAR_CHARACTERS:
             raise VsaError(f"a grammar may have at most {MAX_GRAMMAR_CHARACTERS:,} characters")
         lines = [*map(_in_nltk_spelling, text.splitlines()), ""]

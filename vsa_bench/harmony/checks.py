@@ -1,13 +1,14 @@
 """Checks of the numbers and arrays that users pass."""
 
 import numbers
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from vsa_bench.errors import VsaError, unknown_name, whole_number
+from vsa_bench.algebra.rows import as_array
+from vsa_bench.errors import VsaError
 
 LARGEST = 1e100
 """The size of any weight or other number, so that sums and squares stay finite."""
@@ -29,20 +30,9 @@ def positive(value: Any, name: str, or_zero: bool = False) -> float:
     return number
 
 
-def checked_seed(seed: Any) -> int:
-    return whole_number(seed, "seed", 0, 1 << 128)
-
-
 def check_finite(values: np.ndarray, what: str) -> None:
     if values.dtype.kind not in "biuf" or not float(np.abs(values).max(initial=0)) <= LARGEST:
         raise VsaError(f"{what} must hold finite real numbers up to {LARGEST:g} in size, with no NaN or infinity")
-
-
-def as_array(values: Any, what: str) -> np.ndarray:
-    try:
-        return np.asarray(values)
-    except ValueError:
-        raise VsaError(f"{what} must have rows of one length") from None
 
 
 def real_array(values: Any, what: str, width: int | None = None, ndim: tuple[int, ...] = (1, 2)) -> np.ndarray:
@@ -60,12 +50,6 @@ def mapping(given: Any, what: str) -> Mapping[Any, Any]:
     if not isinstance(given, Mapping | None):
         raise VsaError(f"{what}, not be a {type(given).__name__}")
     return {} if given is None else given
-
-
-def one_of(name: Any, kind: str, names: Collection[str]) -> str:
-    if not isinstance(name, str) or name not in names:
-        raise VsaError(unknown_name(kind, name, names))
-    return name
 
 
 def listed(given: Any) -> list[Any] | None:

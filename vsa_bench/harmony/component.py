@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vsa_bench.errors import VsaError, check_memory, whole_number
-from vsa_bench.harmony.checks import check_bounded, checked_seed, one_of, positive, real_array
+from vsa_bench.errors import VsaError, check_memory, checked_seed, one_of, whole_number
+from vsa_bench.harmony.checks import check_bounded, positive, real_array
 from vsa_bench.harmony.units import UNITS, Units
 
 

@@ -11,10 +11,10 @@ import numpy as np
 
 from vsa_bench import kernels
 from vsa_bench.algebra.scheme import Scheme
-from vsa_bench.errors import VsaError, check_memory, whole_number
+from vsa_bench.errors import VsaError, check_memory, checked_seed, expected, whole_number
 from vsa_bench.files import FilePath
 from vsa_bench.harmony import schedules
-from vsa_bench.harmony.checks import checked_seed, real_array
+from vsa_bench.harmony.checks import real_array
 from vsa_bench.harmony.dynamics import find_dynamics
 from vsa_bench.harmony.grammar import HarmonicGrammar
 from vsa_bench.harmony.landscape import Landscape
@@ -108,8 +108,7 @@ def anneal(
 
 def quantize(network: Realization, state: Any, dynamics: str = "lotka-volterra") -> dict[str, str] | None:
     """The discrete state that attracts a state of the neurons under quantisation alone (Theorem 6.1.1), if any."""
-    if not isinstance(network, Realization):
-        raise VsaError(f"expected a network, as realize gives, not {type(network).__name__}")
+    expected(network, Realization, "a network, as realize gives")
     best = anneal(network, runs=1, steps=2000, dynamics=dynamics, lam=0, start=state).best
     return best.state if best else None
 

@@ -9,10 +9,11 @@ import numpy as np
 import scipy
 
 from vsa_bench import kernels
+from vsa_bench.algebra.rows import as_array
 from vsa_bench.algebra.stream import derive
-from vsa_bench.errors import VsaError, unknown_name, whole_number
+from vsa_bench.errors import VsaError, checked_seed, expected, unknown_name, whole_number
 from vsa_bench.harmony import tails
-from vsa_bench.harmony.checks import LARGEST, as_array, check_finite, checked_seed, positive, real
+from vsa_bench.harmony.checks import LARGEST, check_finite, positive, real
 
 MAX_WEIGHTS = 10**7
 MAX_SAMPLES = 10**14
@@ -81,8 +82,7 @@ DISTRIBUTIONS = tuple(_TAILS)
 
 
 def _checked(overlap: Any, advantage: Any, sigma: Any) -> tuple[float, float]:
-    if not isinstance(overlap, Overlap):
-        raise VsaError(f"expected an Overlap, not {type(overlap).__name__}")
+    expected(overlap, Overlap, "an Overlap")
     return real(advantage, "the advantage"), positive(sigma, "sigma", or_zero=True)
 
 

@@ -11,9 +11,8 @@ from collections.abc import Iterator
 import numpy as np
 import scipy  # its submodules load at first use
 
-from vsa_bench.errors import VsaError, check_memory, whole_number
+from vsa_bench.errors import check_memory, checked_seed, expected, one_of, whole_number
 from vsa_bench.harmony.bindings import check_count
-from vsa_bench.harmony.checks import checked_seed, one_of
 from vsa_bench.harmony.grammar import HarmonicGrammar
 
 GRAPHS = ("chain", "ring", "tree", "dense")
@@ -46,8 +45,7 @@ def random_grammar(graph: str, fillers: int, roles: int, seed: int | np.random.G
 
 def optimum(grammar: HarmonicGrammar) -> float:
     """The highest Harmony of any state, by eliminating one role at a time."""
-    if not isinstance(grammar, HarmonicGrammar):
-        raise VsaError(f"expected a HarmonicGrammar, not {type(grammar).__name__}")
+    expected(grammar, HarmonicGrammar, "a HarmonicGrammar")
     # A role with one filler would only widen the tables, so it is clamped too.
     whole = grammar.clamped(grammar.state_of(grammar.starts[:-1][np.diff(grammar.starts) == 1]))
     free, kept = whole.free()

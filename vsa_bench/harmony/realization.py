@@ -11,9 +11,9 @@ import numpy as np
 from vsa_bench.algebra.encoding import Encoding
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.vector import Vector
-from vsa_bench.errors import TooLarge, Unsupported, VsaError, check_memory
+from vsa_bench.errors import TooLarge, Unsupported, VsaError, check_memory, expected, one_of
 from vsa_bench.harmony.bindings import State
-from vsa_bench.harmony.checks import one_of, positive, real_array
+from vsa_bench.harmony.checks import positive, real_array
 from vsa_bench.harmony.component import Component
 from vsa_bench.harmony.factors import gram_factor, inverted
 from vsa_bench.harmony.grammar import HarmonicGrammar
@@ -213,8 +213,7 @@ class Realization:
 
 
 def _check_arguments(grammar: Any, readout: str) -> None:
-    if not isinstance(grammar, HarmonicGrammar):
-        raise VsaError(f"expected a HarmonicGrammar, not {type(grammar).__name__}")
+    expected(grammar, HarmonicGrammar, "a HarmonicGrammar")
     one_of(readout, "read-out", READOUTS)
 
 

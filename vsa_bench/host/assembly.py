@@ -8,7 +8,7 @@ from vsa_bench.algebra.blueprint import SLOTS, Blueprint, Choice
 from vsa_bench.algebra.codebook import Codebook
 from vsa_bench.algebra.options import refuse_unknown, split_spec
 from vsa_bench.algebra.scheme import Scheme
-from vsa_bench.errors import MAX_DIM, Unsupported, VsaError, whole_number
+from vsa_bench.errors import MAX_DIM, Unsupported, VsaError, checked_seed, whole_number
 from vsa_bench.files import FilePath
 from vsa_bench.host.registry import registry
 
@@ -79,7 +79,7 @@ def build(plan: Blueprint, dim: int, seed: int = 0) -> Scheme:
             near = " or ".join(str(size) for step in (-1, 1) if (size := plan.valid_dim(dim, step)))
             hint = f"; try {near}" if near else ""
             raise Unsupported(f"for {plan.spec!r}, dim must be {choice.part.size_rule}, not {dim}{hint}")
-    made = Scheme(plan, dim, whole_number(seed, "seed", 0, 1 << 128))
+    made = Scheme(plan, dim, checked_seed(seed))
     try:
         for part in (made.space, made.binding, made.superposition, made.quotation, made.decoder):
             part.check()

@@ -5,8 +5,7 @@ import sys
 from typing import Any, Literal, NoReturn, get_args
 
 from vsa_bench import files
-from vsa_bench.errors import VsaError, check_memory, unknown_name
-from vsa_bench.structures.arguments import expected
+from vsa_bench.errors import VsaError, check_memory, expected, unknown_name
 from vsa_bench.structures.trees import MAX_DEPTH, MAX_NODES, Path, Tree
 
 Notation = Literal["square", "penn"]

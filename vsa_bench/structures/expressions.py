@@ -3,8 +3,7 @@
 import re
 from typing import NoReturn
 
-from vsa_bench.errors import unknown_name
-from vsa_bench.structures.arguments import expected
+from vsa_bench.errors import expected, unknown_name
 from vsa_bench.structures.brackets import fail_at, unescaped
 from vsa_bench.structures.functions import INPUT, MAX_NESTING, TreeFunction, map_symbols
 

@@ -2,8 +2,7 @@
 
 from vsa_bench.algebra.scheme import Scheme, Vectors
 from vsa_bench.algebra.vector import Vector
-from vsa_bench.errors import Unsupported, VsaError
-from vsa_bench.structures.arguments import expected
+from vsa_bench.errors import Unsupported, VsaError, expected
 from vsa_bench.structures.codec import a_scheme
 
 

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from vsa_bench.algebra.codebook import Codebook
 from vsa_bench.algebra.stream import derive
-from vsa_bench.errors import MAX_DIM, TooLarge, Unsupported, VsaError, unknown_name
+from vsa_bench.errors import MAX_DIM, TooLarge, Unsupported, one_of
 from vsa_bench.host import assembly
 from vsa_bench.structures.brackets import as_tree
 from vsa_bench.structures.codec import TreeCodec, grows, named
@@ -27,8 +27,7 @@ def tree_codec(codebook: Codebook, encoding: str = "paths", children: int | None
 
     A tensor product holds trees in one way, which is at once canonical and recursive, whatever the encoding.
     """
-    if not isinstance(encoding, str) or encoding not in ENCODINGS:
-        raise VsaError(unknown_name("encoding", encoding, ENCODINGS))
+    one_of(encoding, "encoding", ENCODINGS)
     if grows(named(codebook).scheme):
         return TensorTrees(codebook, children)
     return ENCODINGS[encoding](codebook, DEFAULT_CHILDREN if children is None else children)

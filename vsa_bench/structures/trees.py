@@ -7,8 +7,7 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import Any
 
-from vsa_bench.errors import VsaError, whole_number
-from vsa_bench.structures.arguments import expected
+from vsa_bench.errors import VsaError, expected, whole_number
 
 Path = tuple[int, ...]
 """The children to take from the root down. The paper writes a path from the other end: its 01 is (1, 0)."""
