@@ -1,13 +1,10 @@
 """One cell of a grid: a task, a scheme, a size, a load and noise, checked and made ready to run."""
 
 import math
-import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
-from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -17,7 +14,8 @@ from vsa_bench.algebra.options import refuse_unknown, split_spec
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.stream import derive
 from vsa_bench.algebra.task import Task
-from vsa_bench.errors import MAX_DIM, Unsupported, VsaError, check_memory, unknown_name, whole_number
+from vsa_bench.errors import MAX_DIM, Unsupported, VsaError, unknown_name, whole_number
+from vsa_bench.experiments.own_vectors import read_vectors
 from vsa_bench.host import assembly
 from vsa_bench.host.registry import registry
 
@@ -73,36 +71,6 @@ def parse_noise(spec: str, scheme: Scheme | None = None) -> tuple[NoiseStep, ...
                 raise Unsupported(f"the noise {name!r} must define corrupt")
         steps.append(NoiseStep(name, model(model.levels.parse(f"the level of {name}", level)), target))
     return tuple(steps)
-
-
-@lru_cache(maxsize=2)
-def _read_vectors(path: str, _stamp: tuple[int, int]) -> np.ndarray:
-    stored = np.lib.format.open_memmap(path, "r")
-    if stored.ndim != 2 or stored.dtype.kind not in "biuf" or not stored.size:
-        raise VsaError(
-            f"the codebook {path} must hold real rows of vectors, not {stored.dtype} of shape {stored.shape}"
-        )
-    check_memory(4 * stored.size, f"the codebook {path}")
-    with np.errstate(over="ignore"):
-        vectors = np.array(stored, np.float32, order="C")
-    if not max(vectors.max(), -vectors.min()) < 1e15:  # their squares are summed in float32
-        raise VsaError(f"the codebook {path} holds NaN, infinity or numbers of 1e15 or more")
-    if vectors.min() == 0 and np.isin(vectors, (0, 1)).all():  # bits, in the convention of to_numpy
-        return 1 - 2 * vectors
-    if not vectors.any(axis=1).all():
-        raise VsaError(f"row {vectors.any(axis=1).argmin()} of the codebook {path} is all zeros")
-    return vectors
-
-
-def read_vectors(path: str) -> np.ndarray:
-    """The user's own symbols, from a ``.npy`` file of one vector a row."""
-    try:
-        status = os.stat(path)
-        return _read_vectors(path, (status.st_mtime_ns, status.st_size))
-    except OSError as error:
-        raise VsaError(f"cannot read the codebook {path}: {error.strerror}") from None
-    except (ValueError, EOFError, SyntaxError, TypeError, OverflowError, TokenError):  # the header is Python text
-        raise VsaError(f"the codebook {path} is not a whole .npy file of numbers; write one with numpy.save") from None
 
 
 @dataclass(frozen=True)
