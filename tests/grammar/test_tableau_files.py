@@ -142,10 +142,9 @@ def test_a_code_page_is_never_guessed_in_silence(read, caplog, cli, tmp_path):
 @pytest.mark.parametrize(
     ("text", "note"),
     [
-        ("Input,Output,Tokens,P,Max\nx,a,1,1,0", "'P', as the frequencies"),
         ("Input,Output,Tokens,Max\nx,a,1,0", "'Tokens', as the frequencies"),
-        ("Input,Output,Frequency,Max,Probability\nx,a,1,0,1", "'Probability', as a constraint"),
-        (",,,Max,eH\nx,a,1,0,1", "'eH', as a constraint"),
+        ("Input,Output,Frequency,Max,Probability\nx,a,1,0,1", "left out 'Probability'"),
+        (",,,Max,eH\nx,a,1,0,1", "left out 'eH'"),
         (",,,Max\nx,a,1,0\n,b\ny,c\nx,d", "'x' heads several tableaux"),
     ],
 )

@@ -8,6 +8,7 @@ from dataclasses import replace
 from vsa_bench.errors import VsaError
 from vsa_bench.grammar.spelling import tidy
 from vsa_bench.grammar.tableau import Tableau, Tableaux
+from vsa_bench.grammar.tableau_groups import numbered
 
 _TOKEN = re.compile(r'"(?:[^"]|"")*+"|![^\n]*|\S+')
 _WEIGHT_OF: dict[str, Callable[[float], float]] = {
@@ -98,17 +99,20 @@ def praat_tableaux(text: str) -> Tableaux:
     fixed = [(constraint(), constraint()) for _ in range(tokens.count("the number of fixed rankings"))]
     tableaux = [_tableau(tokens, names) for _ in range(tokens.count("the number of tableaus", 1))]
     tokens.finish()
+    inputs, notes = numbered([each.input for each in tableaux])
+    for tableau, name in zip(tableaux, inputs, strict=True):
+        tableau.input = name
     valued = list(zip(names, values, strict=True))
     if strategy == "OptimalityTheory":
         strata: dict[float, list[str]] = {level: [] for level in sorted(values, reverse=True)}
         for name, value in valued:
             strata[value].append(name)
-        return Tableaux(names, tableaux, fixed=fixed, ranking=list(strata.values()))
+        return Tableaux(names, tableaux, fixed=fixed, ranking=list(strata.values()), notes=notes)
     try:
         weights = {name: _WEIGHT_OF[strategy](value) for name, value in valued}
     except OverflowError:
         raise VsaError(f"a ranking value is too large for {strategy}") from None
-    return Tableaux(names, tableaux, fixed=fixed, weights=weights)
+    return Tableaux(names, tableaux, fixed=fixed, weights=weights, notes=notes)
 
 
 def _tableau(tokens: _Tokens, constraints: list[str]) -> Tableau:

@@ -1,19 +1,29 @@
-"""From a saved spreadsheet, as text or as a workbook, to rows of text."""
+"""From a saved spreadsheet, as text or as a workbook, to rows of text and numbers."""
 
 import csv
 import io
 import itertools
+import re
 import warnings
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from vsa_bench.errors import VsaError, describe_bytes, unknown_name
-from vsa_bench.files import MAX_FILE_BYTES
+from vsa_bench.files import MAX_FILE_BYTES, FilePath, decoded, read_bytes
+from vsa_bench.grammar.spelling import tidy
+from vsa_bench.grammar.tableau import MAX_NUMBER
 
 MAX_CELLS = 20_000_000
 _ROWS_IN_A_SHEET = 1 << 20
+_DECIMAL = r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?"
+WORKBOOK_START = b"PK\x03\x04"
+
+Row = tuple[int, list[str]]
+"""A row's number in the file, and its cells up to the last that holds anything."""
 
 
 @dataclass
@@ -21,6 +31,22 @@ class Sheet:
     rows: list[list[str]]
     delimiter: str = ""
     notes: list[str] = field(default_factory=list)
+
+
+@contextmanager
+def faults_in(place: object) -> Iterator[None]:
+    try:
+        yield
+    except VsaError as error:
+        raise type(error)(f"{place}: {error}") from None
+
+
+def read_sheet(path: FilePath, what: str, encoding: str | None = None) -> Sheet:
+    """Delimited text, or the first sheet of a workbook that holds anything."""
+    data = read_bytes(path, what)
+    text = None if data.startswith(WORKBOOK_START) else decoded(data, str(path), encoding)
+    with faults_in(path):
+        return workbook_sheet(data, None, lambda each: any(map(any, each.rows))) if text is None else text_sheet(text)
 
 
 def _split(text: str, delimiter: str, quoting: Any = csv.QUOTE_MINIMAL, strict: bool = True) -> Iterator[list[str]]:
@@ -94,3 +120,39 @@ def _cell_text(cell: Any, written: Any) -> str:
             "open the workbook in a spreadsheet and save it"
         )
     return "" if cell.value is None else str(cell.value)
+
+
+def cell_number(text: str, stars: bool, decimal_commas: bool = False) -> float | str:
+    """The number in a cell, or else what is wrong with it."""
+    plain = text.replace("−", "-").replace("∗", "*").replace("＊", "*")
+    if stars:
+        if re.fullmatch(r"[* ]*\*[* ]*", marks := plain.replace("!", "", 1) if len(plain) < 1000 else ""):
+            return marks.count("*")
+        plain = plain.removesuffix("!") or plain
+    if not plain:
+        return 0.0
+    if re.fullmatch(rf"[+-]?[1-9]\d?\d?[,{'.' * decimal_commas}]\d\d\d", plain):
+        return "could be thousands or a decimal; write it without a separator, or with a fourth decimal"
+    if not (found := re.fullmatch(rf"({_DECIMAL})(?: ?/ ?([1-9]\d*))?", plain if len(plain) < 100 else "")):
+        return "is not a number" + " or a run of asterisks" * stars
+    value = float(found[1].replace(",", ".")) / int(found[2] or 1)
+    if abs(value) > MAX_NUMBER:
+        return f"is beyond the limit of {MAX_NUMBER:g}"
+    return value if stars or value >= 0 else "is negative, which a frequency cannot be"
+
+
+def filled_rows(sheet: Sheet) -> list[Row]:
+    rows, tidied = [], cache(tidy)
+    for number, raw in enumerate(sheet.rows, 1):
+        cells = list(map(tidied, raw))
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells and cells[0].lower() == "[end of tableaux]":  # OT-Help's settings follow
+            break
+        if cells and not cells[0].startswith("/**"):  # and this opens its comments
+            rows.append((number, cells))
+    return rows
+
+
+def has_decimal_commas(sheet: Sheet, texts: Iterable[str]) -> bool:
+    return sheet.delimiter == ";" or any("," in text and not isinstance(cell_number(text, True), str) for text in texts)
