@@ -30,6 +30,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         each.add_argument("--sheet", help="of a workbook (default: the first with tableaux)")
         each.add_argument("--encoding", help="such as mac-roman or cp1250 (default: UTF-8, UTF-16 or Windows-1252)")
         each.add_argument("--frequencies", metavar="FILE", help="a Praat PairDistribution, in place of the file's own")
+        each.add_argument(
+            "--constraint",
+            action="append",
+            metavar="NAME",
+            help="a column that holds violations, though it could pass for frequencies or a result; may repeat",
+        )
         add_common(each, seed=vectors, plugin=vectors)
         each.set_defaults(action=function)
         return each
@@ -38,7 +44,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     action(_rank)
     action(_typology).add_argument("--limit", type=int, default=100_000, help="most languages (default 100000)")
     action(_weights).add_argument("--ranking", help=f"{_RANKING_HELP} (default: the one that rank finds)")
-    action(_fit).add_argument("--sigma", type=float, help="of the prior w^2 / (2 sigma^2) (default 2236: w^2 / 1e7)")
+    fit = action(_fit)
+    fit.add_argument("--mu", help="of the prior (w - mu)^2 / (2 sigma^2): a number, or 'Max=2, Dep=1' (default 0)")
+    fit.add_argument("--sigma", help="of that prior, written as --mu is (default 2236: w^2 / 1e7)")
+    fit.add_argument("--prior", metavar="FILE", help="rows of constraint, mu and sigma, as in maxent.ot's bias files")
     engine = action(_anneal, vectors=True)
     for each in (winners, engine):
         given = each.add_mutually_exclusive_group()
@@ -51,7 +60,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    system = grammar.read_tableaux(args.file, args.sheet, encoding=args.encoding, frequencies=args.frequencies)
+    system = grammar.read_tableaux(
+        args.file, args.sheet, encoding=args.encoding, frequencies=args.frequencies, constraints=args.constraint or ()
+    )
     _note(system.notes)
     args.action(system, args)
 
@@ -142,11 +153,14 @@ def _weights(system: Tableaux, args: argparse.Namespace) -> None:
 
 def _fit(system: Tableaux, args: argparse.Namespace) -> None:
     """Fit maximum-entropy weights to the frequencies."""
-    found = grammar.fit(system) if args.sigma is None else grammar.fit(system, args.sigma)
+    prior = {name: value for name in ("mu", "sigma", "prior") if (value := getattr(args, name)) is not None}
+    found = grammar.fit(system, encoding=args.encoding, **prior)
     if args.json:
         print_json(vars(found))
         return
-    print_table([["constraint", "weight"], *([name, f"{weight:.4f}"] for name, weight in found.weights.items())])
+    lines = [["constraint", "weight", "mu", "sigma"]]
+    lines += [[name, f"{w:.4f}", f"{found.mu[name]:g}", f"{found.sigma[name]:g}"] for name, w in found.weights.items()]
+    print_table([line if prior else line[:2] for line in lines])
     print(f"\nlog-likelihood {found.log_likelihood:.6f}\n")
     lines = [["input", "output", "frequency", "observed", "predicted"]]
     for tableau in system.tableaux:

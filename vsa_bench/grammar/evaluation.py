@@ -93,24 +93,33 @@ def strata_of(system: Tableaux, ranking: Ranking) -> list[list[int]]:
     return [stratum for stratum in (*strata, list(rest)) if stratum]
 
 
+def by_constraint(system: Tableaux, values: Any, what: str) -> dict[int, Any]:
+    """The value for each column that is named in a mapping, or in text such as ``Max=2, Dep=0.5``."""
+    if isinstance(values, str):
+        *pieces, rest = re.split(r"=\s*([^,=\s]+)\s*(?:,|$)", values)
+        if rest.strip() or not pieces:
+            raise VsaError(f"{what}s are written as 'Max=2, Dep=0.5', which {rest.strip()!r} is not")
+        given = list(zip(map(str.strip, pieces[::2]), pieces[1::2], strict=True))
+    elif hasattr(values, "items"):
+        given = list(values.items())
+    else:
+        raise VsaError(f"{what}s are a string, or a mapping from constraints to numbers, not {type(values).__name__}")
+    found: dict[int, Any] = {}
+    for name, value in given:
+        if (column := system.column(name)) in found:
+            raise VsaError(f"the {what} of {name!r} is given twice")
+        found[column] = value
+    return found
+
+
 def weights_of(system: Tableaux, weights: Weights) -> list[Exact]:
     """A weight for each column. Constraints that are left out weigh nothing."""
-    if isinstance(weights, str):
-        *pieces, rest = re.split(r"=\s*([^,=\s]+)\s*(?:,|$)", weights)
-        if rest.strip() or not pieces:
-            raise VsaError(f"weights are written as 'Max=2, Dep=0.5', which {rest.strip()!r} is not")
-        given = list(zip(map(str.strip, pieces[::2]), pieces[1::2], strict=True))
-    elif hasattr(weights, "items"):
-        given = list(weights.items())
-    else:
-        raise VsaError(f"weights are a string, or a mapping from constraints to numbers, not {type(weights).__name__}")
     chosen: dict[int, Exact] = {}
-    for name, value in given:
-        if (column := system.column(name)) in chosen:
-            raise VsaError(f"the weight of {name!r} is given twice")
+    for column, value in by_constraint(system, weights, "weight").items():
         try:
             chosen[column] = exact(value)
         except (TypeError, ValueError):
+            name = system.constraints[column]
             raise VsaError(f"the weight of {name!r} must be a finite number, not {value!r}") from None
     return [chosen.get(column, 0) for column in range(len(system.constraints))]
 

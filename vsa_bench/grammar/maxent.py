@@ -1,19 +1,16 @@
 """Maximum-entropy weights: a candidate's probability is proportional to the exponential of its Harmony."""
 
-import math
-import numbers
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import scipy
 
 from vsa_bench.errors import VsaError
 from vsa_bench.files import FilePath
+from vsa_bench.grammar.priors import DEFAULT_SIGMA, PerConstraint, prior_of
 from vsa_bench.grammar.tableau import Tableaux
 from vsa_bench.grammar.tableau_files import as_tableaux
 
-DEFAULT_SIGMA = math.sqrt(5e6)
-"""The prior w^2 / 1e7, which only keeps weights finite."""
 _STARTS_WITH_HIDDEN_STRUCTURE = 8
 
 
@@ -24,6 +21,9 @@ class Fit:
     """Of the frequencies, without the prior."""
     probabilities: dict[str, list[float]]
     """For each input, of each candidate."""
+    mu: dict[str, float] = field(default_factory=dict)
+    sigma: dict[str, float] = field(default_factory=dict)
+    """The prior that each constraint had."""
 
 
 class _Groups:
@@ -55,7 +55,7 @@ class _Groups:
 class _Loss:
     """The negative log-likelihood plus the prior."""
 
-    def __init__(self, system: Tableaux, sigma: float) -> None:
+    def __init__(self, system: Tableaux, mu: np.ndarray, sigma: np.ndarray) -> None:
         tables, totals, heard, frequencies = [], [], [], []
         for tableau in system.tableaux:
             # Marks relative to the likeliest candidate's keep large terms from cancelling.
@@ -67,26 +67,41 @@ class _Loss:
         if not frequencies:
             raise VsaError("no candidate has a frequency, so there is nothing to fit; Praat's come from --frequencies")
         self.possible, self.heard, self.precision = _Groups(tables, totals), _Groups(heard, frequencies), sigma**-2
+        self.mu, self.likeliest = mu, np.maximum(mu, 0)
 
     def __call__(self, weights: np.ndarray) -> tuple[float, np.ndarray]:
         (total, slope), (part, part_slope) = self.possible.value_and_slope(weights), self.heard.value_and_slope(weights)
-        return total - part + self.precision * (weights @ weights) / 2, slope - part_slope + self.precision * weights
+        # (w - mu)^2 less its lowest value, which would drown the rest where mu is negative and sigma small.
+        prior = self.precision @ ((weights - self.likeliest) * (weights + self.likeliest - 2 * self.mu)) / 2
+        return total - part + prior, slope - part_slope + self.precision * (weights - self.mu)
 
     def _newton_target(self, weights: np.ndarray, slope: np.ndarray) -> np.ndarray:
         """The lowest point of the loss's quadratic model at which no weight is negative.
 
         Cutting off an unbounded step instead would stall wherever weights can only fall together.
         """
-        sizes, axes = np.linalg.eigh(self.possible.curvature(weights) - self.heard.curvature(weights))
-        sizes = np.abs(sizes)  # hidden structure can make them negative
-        roots = np.sqrt(sizes + max(self.precision, 1e-15 * sizes.max()))
-        aim = roots * (weights @ axes) - slope @ axes / roots
-        return scipy.optimize.nnls(roots[:, None] * axes.T, aim, maxiter=100 * len(weights))[0]
+        possible, heard = self.possible.curvature(weights), self.heard.curvature(weights)
+        # In these units, one constraint's tight prior cannot round away the curvature along the others.
+        units = (possible.diagonal() + heard.diagonal() + self.precision) ** -0.5
+        sizes, axes = np.linalg.eigh((possible - heard + np.diag(self.precision)) * units * units[:, None])
+        roots = np.sqrt(np.maximum(np.abs(sizes), 1e-15))  # hidden structure can make them negative
+        # Capped, the slope that holds a weight at 0 still does, and no longer swamps the others.
+        slope = np.where(weights > 0, slope * units, np.minimum(slope * units, 1e3))
+        aim = roots * (weights / units @ axes) - slope @ axes / roots
+        return units * scipy.optimize.nnls(roots[:, None] * axes.T, aim, maxiter=100 * len(weights))[0]
 
     def minimum_from(self, start: np.ndarray) -> np.ndarray:
+        """``start`` is a move away from the weights that the prior likes best."""
         options = {"ftol": 1e-14, "gtol": 1e-10, "maxcor": 30}
-        bounds = scipy.optimize.Bounds(0, np.inf)
-        weights = scipy.optimize.minimize(self, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+        units = np.minimum(1, (self.heard.frequencies.sum() / self.precision) ** 0.5)
+
+        def moved_by(move: np.ndarray) -> tuple[float, np.ndarray]:
+            loss, slope = self(self.likeliest + move * units)
+            return loss, slope * units
+
+        bounds = scipy.optimize.Bounds(-self.likeliest / units, np.inf)
+        move = scipy.optimize.minimize(moved_by, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+        weights = np.maximum(0, self.likeliest + move * units)
         # Under a weak prior the loss is too flat to compare values, so Newton's steps on the slope finish the job.
         for _ in range(100):
             loss, slope = self(weights)
@@ -99,15 +114,25 @@ class _Loss:
         return weights
 
 
-def fit(system: Tableaux | FilePath, sigma: float = DEFAULT_SIGMA) -> Fit:
-    """The non-negative weights that maximise the log-likelihood less ``sum(w^2) / (2 sigma^2)``.
+def fit(
+    system: Tableaux | FilePath,
+    sigma: PerConstraint = DEFAULT_SIGMA,
+    *,
+    mu: PerConstraint = 0.0,
+    prior: FilePath | None = None,
+    encoding: str | None = None,
+) -> Fit:
+    """The non-negative weights that maximise the log-likelihood less ``sum((w - mu)^2 / (2 sigma^2))``.
+
+    ``mu`` and ``sigma`` are each one number, a mapping from constraints, or a number for each constraint in order,
+    as in ``fit(system, mu={"Max": 3}, sigma=0.5)``. ``prior`` is the path of a file, in the code page ``encoding``,
+    whose rows give a constraint, its mu and its sigma, and override both.
 
     Hidden structure can make local optima; then the best of several fixed starting points is returned.
     """
-    if not (isinstance(sigma, numbers.Real) and 1e-9 <= float(sigma) <= 1e9):
-        raise VsaError(f"sigma must be between 1e-9 and 1e9, not {sigma!r}")
     system = as_tableaux(system)
-    loss, count = _Loss(system, float(sigma)), len(system.constraints)
+    means, sigmas = prior_of(system, mu, sigma, prior, encoding)
+    loss, count = _Loss(system, means, sigmas), len(system.constraints)
     starts = [np.zeros(count)]
     if loss.heard.sizes.max() > 1:
         starts += list(np.random.default_rng(0).exponential(2.0, (_STARTS_WITH_HIDDEN_STRUCTURE, count)))
@@ -118,4 +143,6 @@ def fit(system: Tableaux | FilePath, sigma: float = DEFAULT_SIGMA) -> Fit:
         dict(zip(system.constraints, weights.tolist(), strict=True)),
         loss.heard.shares(weights)[1] - total,
         {tableau.input: share.tolist() for tableau, share in by_input},
+        dict(zip(system.constraints, means.tolist(), strict=True)),
+        dict(zip(system.constraints, sigmas.tolist(), strict=True)),
     )
