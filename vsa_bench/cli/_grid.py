@@ -3,9 +3,10 @@
 import argparse
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
-from vsa_bench.cli._shared import add_common, listed, print_json, print_table, progress_bar
+from vsa_bench.cli._shared import add_common, check_commas, listed, print_json, print_table, progress_bar
 from vsa_bench.errors import VsaError
 
 _AXES = ("scheme", "dim", "bytes", "items", "vocab", "noise", "trials", "seed", "correlation", "codebook")
@@ -57,8 +58,14 @@ def run_grid(call: Callable[..., Any], args: argparse.Namespace, **more: Any) ->
         name, _, text = (part.strip() for part in setting.partition("="))
         if not text or name in (*_AXES, *more, "task", "progress"):
             raise VsaError(f"--set takes an option of the task as OPTION=VALUES, not {setting!r}")
+        if re.fullmatch(r"[-+\d.,eE ]+", text):
+            try:
+                with suppress(ValueError):  # no numbers after all, which the option itself will judge
+                    check_commas(text)
+            except argparse.ArgumentTypeError as error:
+                raise VsaError(f"--set {name}: {error}") from None
         options.setdefault(name, []).extend(_values(text))
-    with progress_bar(args.task) as progress:
+    with progress_bar(call.__name__, args.task) as progress:
         rows = call(args.task, **{name: getattr(args, name) for name in _AXES}, progress=progress, **more, **options)
     if args.json:
         print_json(rows)

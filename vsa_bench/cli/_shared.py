@@ -5,12 +5,12 @@ import json
 import re
 import sys
 import textwrap
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain, zip_longest
 from typing import Any
+
+from vsa_bench.cli._progress import progress_bar as progress_bar
 
 _WIDEST_COLUMN = 60
 
@@ -23,18 +23,36 @@ def add_common(parser: argparse.ArgumentParser, seed: bool = True, plugin: bool 
         parser.add_argument("--plugin", action="append", metavar="FILE.py", help="load a plugin file; may repeat")
 
 
+def check_commas(text: str) -> None:
+    """Commas separate values. Where they could be grouping a number's digits, say so, or refuse if they must be."""
+    text = text.strip()
+    if re.search(r"\d,0\d", text):
+        raise argparse.ArgumentTypeError(f"commas separate values, so write the numbers of {text} without them")
+    grouped = re.search(r"(?<![\d.])[1-9]\d{0,2}(,\d{3})+(?!\d)", text)
+    if not grouped:
+        return
+    pieces = [piece.strip() for piece in text.split(",") if piece.strip()]
+    sizes = [float(piece) for piece in pieces]
+    if not text[: grouped.start()].strip("+-") or sizes != sorted(sizes):  # 5,20,100 can only be a list
+        print(
+            f"vsa-bench: note: {text} is read as {len(pieces)} values, {', '.join(pieces[:-1])} and {pieces[-1]}; "
+            f"for one number, write {grouped[0].replace(',', '')}",
+            file=sys.stderr,
+        )
+
+
 def listed(kind: Callable[[str], Any]) -> Callable[[str], list[Any]]:
     """An argument type for values separated by commas."""
 
     def parse(text: str) -> list[Any]:
-        pieces = [piece.strip() for piece in text.split(",") if piece.strip()]
-        if kind is not str and any(len(piece) == 3 and piece.isdecimal() and piece[0] == "0" for piece in pieces[1:]):
-            raise argparse.ArgumentTypeError(f"commas separate values, so write {text} without them")
         try:
-            return [kind(piece) for piece in pieces]
+            values = [kind(piece.strip()) for piece in text.split(",") if piece.strip()]
         except ValueError:
             wanted = "whole numbers" if kind is int else "numbers"
             raise argparse.ArgumentTypeError(f"expected {wanted} separated by commas, not {text!r}") from None
+        if kind is not str:
+            check_commas(text)
+        return values
 
     return parse
 
@@ -62,43 +80,3 @@ def print_table(lines: Sequence[Sequence[str]], title: str | None = None) -> Non
     ]
     shown.insert(len(header), ("─" if "utf" in str(sys.stdout.encoding).lower() else "-") * (sum(widths) - 2))
     print(*[title] * bool(title), *shown, sep="\n")
-
-
-@contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
-    """Yields a function that takes the share done. Progress, and whatever plugins print, goes to standard error."""
-    from vsa_bench.kernels import jit
-
-    def announce() -> None:
-        print("Compiling kernels for this machine. Each is compiled once, at its first use.", file=sys.stderr)
-
-    display = _bar if sys.stderr.isatty() else _lines
-    with redirect_stdout(sys.stderr), display(label) as report, jit.on_first_compile(announce):
-        yield report
-
-
-@contextmanager
-def _bar(label: str) -> Iterator[Callable[[float], None]]:
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
-        task = bar.add_task(escape(label), total=1)
-        yield lambda share: bar.update(task, completed=share)
-
-
-@contextmanager
-def _lines(label: str) -> Iterator[Callable[[float], None]]:
-    start = last = time.monotonic()
-
-    def report(share: float) -> None:
-        nonlocal last
-        if share > 0 and (now := time.monotonic()) - last > max(2, min(60, (last - start) / 4)):
-            last = now
-            print(
-                f"{label}: {share:.0%} done, about {(now - start) * (1 / share - 1):.0f} s remaining",
-                file=sys.stderr,
-            )
-
-    yield report

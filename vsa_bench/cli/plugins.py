@@ -60,7 +60,7 @@ def _new(args: argparse.Namespace) -> None:
 def _check(args: argparse.Namespace) -> int:
     from vsa_bench.host.conformance import check
 
-    with progress_bar(args.scheme):
+    with progress_bar("check", args.scheme):
         results = check(args.scheme, args.dim, args.seed)
     if args.json:
         print_json(results)

@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> int:
 
     given = {name: getattr(args, name) for name in ("scheme", "trials", "seed", "scheduler")}
     try:
-        with progress_bar(args.experiment or "default experiment") as progress:
+        with progress_bar("run", args.experiment or "default") as progress:
             report = run(args.experiment, args.out, progress=progress, **given)
     except KeyboardInterrupt:
         print("vsa-bench: finished cells are stored, and the same command resumes", file=sys.stderr)
