@@ -160,3 +160,53 @@ def test_wrong_arguments_name_the_cause():
     ]:
         with pytest.raises(vsa.VsaError, match=cause):
             call()
+
+
+@given(trees(children=3, labels=st.text("\\;#%<*x=/a", min_size=1, max_size=3)))
+@settings(max_examples=150)
+def test_any_symbol_without_spaces_or_brackets_survives_penn_brackets(tree):
+    import nltk
+
+    text = write_tree(tree, "penn")
+    assert read_tree(text) == Tree.from_nltk(nltk.Tree.fromstring(text)) == tree
+
+
+@pytest.mark.parametrize("symbol", [";", ";a\nb", "a\n(b", "<s>", "%\n[", "===", "*x*", "//", "(c) a"])
+def test_a_lone_symbol_is_no_comment(symbol):
+    assert read_tree(str(Tree(symbol))) == Tree(symbol)
+
+
+@pytest.mark.parametrize("bank", ["( (S (: ;)\n; a))\n{}(S b)", "[[_S [_: ;]\n; a]]\n{}[_S b]"])
+@pytest.mark.parametrize(
+    ("banner", "between"),
+    [
+        ("*x*x*x*x*\n*x*  Copyright (C) 1995  *x*\n*x*x*x*x*\n\n", "*x* the next file (2) *x*\n"),
+        (";; sentence 1 :-(\n  ; (S old)\n", ";;; (S (NP old))\n"),
+        ("News trees, release 2 [draft]\n(c) 2017 The annotators (see the manual)\n---------\n", "=========\n"),
+        ("GUM (Zeldes 2017)\n%% format 3\n// made by hand\n", "% two\n"),
+        ("<DOC>\n<DOCID>7</DOCID>\n<S ID=1>\n", "</S>\n<S ID=2>\n"),
+    ],
+)
+def test_banners_and_comments_hold_no_trees(tmp_path, bank, banner, between):
+    (path := tmp_path / "bank").write_text(banner + bank.format(between) + " ; the end")
+    expected = [Tree(None, [Tree("S", [Tree(":", [";"]), ";", "a"])]), Tree("S", ["b"])]
+    assert read_treebank(path) == expected
+    assert read_tree(banner + bank.split("{}")[0]) == expected[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Title\n1\t(S (NP a))\n(S b)", "line 2, column 1: expected a tree"),
+        ("stray (S a)\n(S b)", "line 1, column 1: expected a tree"),
+        ("s1: [a b]\n[c d]", "line 1, column 1: expected a tree"),
+        ("Title\nS (NP a)\n  (VP b))\n(S c)", "line 2, column 1: expected a tree"),
+        ("(S a); (S b)", "column 6: expected a tree"),
+        ("Title\nand no more", "expected a tree"),
+        ("(S (SYM \\))", "ends in a backslash"),
+    ],
+)
+def test_a_damaged_tree_is_never_skipped(tmp_path, text, message):
+    (path := tmp_path / "bank").write_text(text)
+    with pytest.raises(vsa.VsaError, match=message):
+        read_treebank(path)

@@ -43,6 +43,16 @@ def escaped(word: str) -> str:
     return word.replace("(", "-LRB-").replace(")", "-RRB-")
 
 
+def readable(tree: str) -> str:
+    """With a space wherever a word's last backslash would take the bracket that follows."""
+    return tree.replace("\\)", "\\ )")
+
+
+def _category(symbol: Symbol) -> str:
+    """A name that no other symbol has, though a category may be spelled as a word is, in quotes."""
+    return "\\" * (not symbol.terminal and symbol.name.startswith(("'", '"', "\\"))) + str(symbol)
+
+
 def filled(brackets: str, contents: Iterable[str]) -> str:
     pieces = itertools.zip_longest(brackets.split(HOLE), contents, fillvalue="")
     return "".join(itertools.chain.from_iterable(pieces))
@@ -69,7 +79,7 @@ def _reached(names: set[str], links: dict[str, set[str]]) -> set[str]:
 class Expansions:
     def __init__(self, grammar: RewriteGrammar) -> None:
         grammar.require_context_free("parsing")
-        self.start = str(grammar.start)
+        self.start = _category(grammar.start)
         self.word_categories: dict[str, set[str]] = defaultdict(set)
         """For each word: the left sides of its own rules and, if it stands in a longer rule, the word itself."""
         self._lexical: dict[str, Expansion] = {}
@@ -103,18 +113,20 @@ class Expansions:
     def _short_rules(self, grammar: RewriteGrammar) -> Iterator[Expansion]:
         """Rules of at most two parts. The tail of a long rule is a category of its own, with no brackets."""
         for (left,), right in grammar.rules:
-            category, opening, closing = str(left), f"({escaped(left.name)} ", ")"
+            category, opening, closing = _category(left), f"({escaped(left.name)} ", ")"
+            # Bare, a word that opens a node with no label would be read as its label.
+            first = f"({HOLE})" if not left.name and right and right[0].terminal else HOLE
             if len(right) == 1 and right[0].terminal:
-                self._note_word(right[0], category, opening + HOLE + closing)
+                self._note_word(right[0], category, opening + first + closing)
                 continue
             for word in (symbol for symbol in right if symbol.terminal):
                 self._note_word(word, str(word), HOLE)
-            names = list(map(str, right))
+            names = list(map(_category, right))
             while len(names) > 2:
                 tail = " ".join(names[1:])
-                yield Expansion(category, (names[0], tail), f"{opening}{HOLE} {HOLE}{closing}")
-                category, names, opening, closing = tail, names[1:], "", ""
-            yield Expansion(category, tuple(names), opening + " ".join(HOLE * len(names)) + closing)
+                yield Expansion(category, (names[0], tail), f"{opening}{first} {HOLE}{closing}")
+                category, names, opening, closing, first = tail, names[1:], "", "", HOLE
+            yield Expansion(category, tuple(names), opening + " ".join([first, HOLE][: len(names)]) + closing)
 
     def _folded(self, pairs: list[Expansion], unary: dict[str, list[Expansion]]) -> dict[str, list[Expansion]]:
         """For each category that the start can reach, every chain of unary steps followed by a pair or a word."""

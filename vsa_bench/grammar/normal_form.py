@@ -37,6 +37,8 @@ class NormalForm:
         for name in self.starts.difference(categories):
             raise VsaError(unknown_name("start symbol", name, categories))
         self.costs = {str(symbol): 1 if symbol.terminal else 2 for symbol in grammar.symbols}
+        if len(self.costs) < len(grammar.symbols):
+            raise VsaError("a category is spelled as a word is, in quotes; rename the category")
         self._words = {
             spelling: str(symbol)
             for symbol in grammar.symbols
@@ -66,6 +68,8 @@ class NormalForm:
         """Of a tree in normal form, such as ``(F (F[1] B E))``: 0 if it is legal or empty, and otherwise less."""
         tree = as_tree(tree)
         fillers = {path: self._filler(label, not tree.shape[path]) for path, label in tree.bindings.items()}
+        if "" in self.costs:  # then a node with no label is of that category
+            fillers = {path: "" for path, children in tree.shape.items() if children} | fillers
         links = sum((fillers.get(path[:-1]), path[-1], child) in self.links for path, child in fillers.items() if path)
         return 2 * links + sum(self._bias(filler, path) for path, filler in fillers.items())
 
@@ -97,5 +101,5 @@ class NormalForm:
     @staticmethod
     def tree(state: dict[str, str]) -> Tree:
         """A state of `harmonic_grammar` as a tree in normal form."""
-        filled = {role: filler for role, filler in state.items() if filler != EMPTY}
+        filled = {role: filler for role, filler in state.items() if filler not in (EMPTY, "")}
         return Tree.from_bindings({tuple(map(int, role.split(".")[1:])): filler for role, filler in filled.items()})

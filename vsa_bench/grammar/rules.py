@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from vsa_bench.errors import VsaError, expected
@@ -46,10 +46,10 @@ def _symbols(side: Iterable[Any]) -> tuple[Symbol, ...]:
     for each in side:
         if isinstance(each, str):
             symbols += [Symbol(word, True) for word in words_of(each)]
-        elif isinstance(name := hasattr(each, "symbol") and each.symbol(), str) and len(name.split()) == 1:
-            symbols.append(Symbol(name.strip()))
+        elif isinstance(name := hasattr(each, "symbol") and each.symbol(), str):
+            symbols.append(Symbol("_".join(name.split())))  # in brackets, a space would end the label
         else:
-            raise VsaError(f"{each!r} is neither a word nor a category of one word; features are not supported")
+            raise VsaError(f"{each!r} is neither a word nor the name of a category; features are not supported")
     return tuple(symbols)
 
 
@@ -68,12 +68,16 @@ def _left_side(text: str) -> Any:
     return grammar.Nonterminal(symbols)
 
 
-def _nonterminal_or_left_side(line: str, place: int) -> tuple[Any, int]:
+def _nonterminal_or_left_side(line: str, place: int, unlabelled_root: bool) -> tuple[Any, int]:
     """NLTK asks for a nonterminal at the start of a rule; it gets the whole left side as one."""
     from nltk import grammar
 
     if place:
         return grammar.standard_nonterm_parser(line, place)
+    if line.startswith("->"):
+        if not unlabelled_root:
+            raise ValueError("Expected a left side; only the root's may be empty, and then its rule comes first")
+        return grammar.Nonterminal((Symbol(""),)), 0
     if not (found := _LEFT_SIDE.match(line)) or found[0].strip().endswith("\\"):
         raise ValueError("Unterminated string or stray backslash")
     return _left_side(found[0]), found.end()
@@ -90,7 +94,7 @@ class RewriteGrammar:
             if max(map(len, rule)) > MAX_RULE_LENGTH:
                 raise VsaError(f"a rule for {rule.left[0]} has a side of more than {MAX_RULE_LENGTH} symbols")
         if not any(rule.left == (self.start,) for rule in self.rules):
-            raise VsaError(f"no rule rewrites the start symbol, {self.start}")
+            raise VsaError(f"no rule rewrites the start symbol, {self.start.name or 'whose label is empty'}")
 
     @classmethod
     def from_text(cls, text: str) -> "RewriteGrammar":
@@ -101,8 +105,10 @@ class RewriteGrammar:
         if len(text) > MAX_GRAMMAR_CHARACTERS:
             raise VsaError(f"a grammar may have at most {MAX_GRAMMAR_CHARACTERS:,} characters")
         lines = [*map(_in_nltk_spelling, text.splitlines()), ""]
+        first = next((line.strip() for line in lines if line and not line.startswith("#")), "")
+        read_side = partial(_nonterminal_or_left_side, unlabelled_root=first.startswith("->"))
         try:
-            start, productions = grammar.read_grammar(lines, _nonterminal_or_left_side, probabilistic=True)
+            start, productions = grammar.read_grammar(lines, read_side, probabilistic=True)
         except ValueError as error:
             said = [line[:120].rstrip("!") for line in str(error).splitlines()]
             cause = ": ".join(dict.fromkeys([said[0], said[-1]]))
@@ -140,4 +146,8 @@ def as_grammar(grammar: Any) -> RewriteGrammar:
     if not hasattr(grammar, "productions"):
         raise VsaError(f"expected a grammar, its text or its path, not {type(grammar).__name__}")
     rules = tuple(Rule(_symbols([each.lhs()]), _symbols(each.rhs())) for each in grammar.productions())
+    spellings: dict[Symbol, Any] = {}
+    for each in (x for rule in grammar.productions() for x in (rule.lhs(), *rule.rhs()) if not isinstance(x, str)):
+        if (other := spellings.setdefault(_symbols([each])[0], each)) != each:
+            raise VsaError(f"the categories {str(other)!r} and {str(each)!r} would be spelled alike in a tree")
     return RewriteGrammar(rules, *_symbols([grammar.start()]))

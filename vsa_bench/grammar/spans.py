@@ -17,7 +17,7 @@ import numpy as np
 import scipy
 
 from vsa_bench.errors import TooLarge
-from vsa_bench.grammar.expansions import Expansion, Expansions, escaped, filled
+from vsa_bench.grammar.expansions import Expansion, Expansions, escaped, filled, readable
 from vsa_bench.harmony.grammar import HarmonicGrammar
 
 MAX_CHOICES = 500_000
@@ -149,4 +149,4 @@ class SpanNetwork:
             parts = [written(*child[1:]) for child in children] or map(escaped, words[start:stop])
             return filled(expansion.brackets, parts)
 
-        return written(*self._root)
+        return readable(written(*self._root))

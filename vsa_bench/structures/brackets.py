@@ -15,7 +15,15 @@ _PENN_SYMBOL, _SQUARE_SYMBOL = r"(?:\\[()]|[^\s()])++", r"(?:\\.|[^\s\[\]])++"
 _PENN = re.compile(rf"(\()\s*({_PENN_SYMBOL})?|(\))|({_PENN_SYMBOL})")
 _SQUARE = re.compile(rf"(\[)(?:_({_SQUARE_SYMBOL}))?|(\])|({_SQUARE_SYMBOL})", re.DOTALL)
 _SQUARE_LABELLED = re.compile(rf"(\[)\s*_?({_SQUARE_SYMBOL})?|(\])|({_SQUARE_SYMBOL})", re.DOTALL)
-_COMMENTS = re.compile(r"(?:\s|#.*)*+")
+_COMMENTS = re.compile(
+    r"""(?:
+        ^[ \t]*+(?: (?:;|%|//|\*x|===).* | <[^()\[\]\n]*> )  # on its own line: a comment, a rule or an SGML tag
+        | \#.* | ;[^(\[\n]*+$ | [ \t]++ | \s
+    )*+""",
+    re.MULTILINE | re.VERBOSE,
+)
+_PROSE = re.compile(r"(?:\([Cc]\)[ \t]+\w|[^(\[\s]).*")
+_TREE_AFTER_A_NAME = re.compile(r"\S*\d[.:]?\s*[(\[]|\S*\s*(?:\(\s*[A-Z-]+\s|\[_)")
 _BYTES_FOR_A_NODE, _BYTES_FOR_A_TREE = 200, 600
 MAX_TREEBANK_BYTES = 1 << 27
 
@@ -35,8 +43,22 @@ def _after_comments(text: str, offset: int) -> int:
     return offset + len((_COMMENTS.match(text, offset) or [""])[0])
 
 
+def _is_banner(line: str) -> bool:
+    """Prose may have brackets, as in (C) 1995. Nested or unbalanced ones are part of a tree, which must not be lost."""
+    flat = re.sub(r"\([^()]*\)|\[[^\[\]]*\]", "", line)
+    return not (re.search(r"[()\[\]]", flat) or _TREE_AFTER_A_NAME.match(line))
+
+
+def _first_tree(text: str) -> int:
+    """The offset after any comments and, if a bracket follows it, any banner."""
+    start = place = _after_comments(text, 0)
+    while (line := _PROSE.match(text, place)) and _is_banner(line[0]):
+        place = _after_comments(text, line.end())
+    return place if re.compile(r"[(\[]").search(text, place) else start
+
+
 def notation_of(text: str) -> Notation:
-    return "penn" if text.startswith("(", _after_comments(text, 0)) else "square"
+    return "penn" if text.startswith("(", _first_tree(text)) else "square"
 
 
 def _next_tree(text: str, start: int, tokens: re.Pattern[str], what: str) -> tuple[Tree, int] | None:
@@ -76,7 +98,8 @@ def _next_tree(text: str, start: int, tokens: re.Pattern[str], what: str) -> tup
             return Tree.unchecked(symbols, shape if plain else None), token.end()
     if open_nodes:
         offset = open_nodes[-1][2]
-        fail_at(text, offset, what, f"unbalanced brackets: this {text[offset]} is never closed")
+        hint = "; after a symbol that ends in a backslash, put a space" * (tokens is _PENN and "\\)" in text[offset:])
+        fail_at(text, offset, what, f"unbalanced brackets: this {text[offset]} is never closed{hint}")
     return None
 
 
@@ -85,12 +108,12 @@ def _tokens_of(text: str, labelled: bool) -> re.Pattern[str]:
 
 
 def read_tree(text: str, labelled: bool = False) -> Tree:
-    """One tree, in Penn brackets if it starts with ``(`` and else in square ones. Around it, ``#`` starts a comment.
+    """One tree, in Penn brackets if it starts with ``(`` and else in square ones, with any comments around it.
 
     In square brackets ``[_S a b]`` labels a node, ``[]`` is empty, and a backslash makes the next character
     part of a symbol. With ``labelled``, the first symbol in each bracket is its label: ``[S a b]``.
     """
-    tokens, start = _tokens_of(expected(text, str, "a tree or its text"), labelled), _after_comments(text, 0)
+    tokens, start = _tokens_of(expected(text, str, "a tree or its text"), labelled), _first_tree(text)
     found = _next_tree(text, start if start < len(text) else 0, tokens, "the tree")  # alone, # is a symbol
     if found is None:
         raise VsaError("the tree's text is empty; write [] for the empty tree")
@@ -100,16 +123,17 @@ def read_tree(text: str, labelled: bool = False) -> Tree:
 
 
 def read_treebank(path: files.FilePath, labelled: bool = False) -> list[Tree]:
-    """The trees of a file, in either notation and any layout. Between trees, ``#`` starts a comment."""
+    """The trees of a file, in either notation and any layout, under any banner and between any comments."""
     what, text = f"the treebank {path}", files.read_text(path, "treebank", MAX_TREEBANK_BYTES)
-    tokens, start, trees = _tokens_of(text, labelled), _after_comments(text, 0), []
+    tokens, start, trees = _tokens_of(text, labelled), _first_tree(text), []
     opening = "(" if tokens is _PENN else "["
     held = text.count(opening) * _BYTES_FOR_A_NODE
     check_memory(held, what, "use fewer trees")
     while found := _next_tree(text, start, tokens, what):
         tree, end = found
         if text[start] != opening:
-            fail_at(text, start, what, f"expected a tree in brackets, not the bare text {(tree.label or '')[:40]!r}")
+            bare = (tree.label or "")[:40]
+            fail_at(text, start, what, f"expected a tree in brackets, not the bare text {bare!r}; # starts a comment")
         held += _BYTES_FOR_A_TREE + 8 * sum(map(len, tree.shape))
         held += _BYTES_FOR_A_NODE * (len(tree.shape) - text.count(opening, start, end))
         check_memory(held, what, "use fewer trees")
@@ -132,7 +156,7 @@ def _square_symbol(symbol: str) -> str:
 
 
 def _penn_symbol(symbol: str) -> str:
-    if not re.fullmatch(_PENN_SYMBOL, symbol) or symbol.endswith("\\"):
+    if not re.fullmatch(_PENN_SYMBOL, symbol):
         raise VsaError(f"Penn brackets cannot hold the symbol {symbol!r}; use square brackets")
     return symbol
 
@@ -143,9 +167,16 @@ def write_tree(tree: Tree, notation: Notation = "square") -> str:
         raise VsaError(unknown_name("notation", notation, get_args(Notation)))
     tree, penn = as_tree(tree), notation == "penn"
     opening, closing, spell = ("(", ")", _penn_symbol) if penn else ("[", "]", _square_symbol)
-    symbols, pieces, open_count = tree.bindings, [], 0
+    symbols, pieces, open_count = tree.bindings, [""], 0
+    if not (penn or tree.depth) and "\n" in (tree.label or ""):  # bare, its first line could pass for a banner
+        return f"[_{spell(symbols[()])}]"
+
+    def close(count: int) -> None:
+        escapes = penn and count > 0 and pieces[-1].endswith("\\")  # the backslash would take the bracket
+        pieces.append(" " * escapes + closing * count)
+
     for path, count in tree.shape.items():
-        pieces.append(closing * (open_count - len(path)))
+        close(open_count - len(path))
         open_count = len(path)
         after_bare_bracket = bool(path) and not path[-1] and path[:-1] not in symbols
         pieces.append(" " * (bool(path) and not after_bare_bracket))
@@ -156,4 +187,5 @@ def write_tree(tree: Tree, notation: Notation = "square") -> str:
             open_count += 1
         else:
             pieces.append(label)
-    return "".join(pieces) + closing * open_count
+    close(open_count)
+    return "".join(pieces)
