@@ -1,12 +1,16 @@
 """Large batches: the answers of small ones, in memory that is in proportion to the job."""
 
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import vsa_bench as vsa
 from vsa_bench import kernels
+from vsa_bench.experiments.cell import Cell
+from vsa_bench.experiments.sampling import Sample
+from vsa_bench.host.registry import registry
 
 
 def peak_bytes(work):
@@ -57,3 +61,70 @@ def test_a_sum_that_widens_its_terms_is_refused_before_it_is_made(monkeypatch):
     monkeypatch.setenv("VSA_BENCH_MAX_GIB", "0.002")
     with pytest.raises(vsa.VsaError, match="limit"):
         words + words
+
+
+SCHEMES = registry().names("scheme")
+CAPACITY_TASKS = ["bundle", "membership", "pairs", "sequence", "chain", "factor"]
+
+
+def refuse_to_draw(monkeypatch):
+    monkeypatch.setattr(Sample, "__init__", lambda self, cell, purpose: cell.prepare() and pytest.fail("a trial ran"))
+
+
+@pytest.mark.parametrize("task", CAPACITY_TASKS)
+def test_a_vast_trial_is_refused_on_every_scheme_before_it_starts(task):
+    for name in SCHEMES:
+        with pytest.raises(vsa.TooLarge, match="one trial would need"):
+            Cell(task, name, 7744**2, items=30 if task == "factor" else 300, vocab=3000).prepare()
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "size pairs --scheme map --items 50000 --target 0.99",
+        "size pairs --scheme hrr,mcr,map-c,map:cleanup=amp --items 50000",
+        "size sequence --scheme tpr --items 50000",
+        "size pairs --dim 60000000",
+    ],
+)
+def test_a_search_that_must_pass_the_memory_limit_does_not_start(cli, words, monkeypatch):
+    refuse_to_draw(monkeypatch)
+    assert "VSA_BENCH_MAX_GIB" in cli.error(*words.split())
+
+
+def test_a_slow_search_far_past_max_dim_does_not_start(monkeypatch):
+    refuse_to_draw(monkeypatch)
+    (row,) = vsa.size("pairs", "bsc", items=50_000)
+    assert row["status"] == "not reached" and "near dim 2,600,000" in row["reason"]
+
+
+def test_no_one_array_need_be_too_large_for_a_refusal(cli):
+    """The tensor product's codebook takes 2.4 GB, and is copied to be searched."""
+    assert "tpr: one trial would need" in cli.error(*"measure pairs --dim 60000000 --items 100".split())
+
+
+TRIALS = [(task, name, {}) for task in CAPACITY_TASKS[:4] for name in ("bsc", "map", "hrr", "tpr", "fhrr", "mcr")]
+TRIALS += [("chain", name, {}) for name in ("map", "hrr")] + [("pairs", "map:cleanup=amp", {})]
+TRIALS += [("pairs", name, {}) for name in ("vtb", "mbat", "hlb", "bsdc-s")]
+TRIALS += [
+    ("pairs", name, harder)
+    for name in ("bsc", "hrr")
+    for harder in ({"noise": "flip:0.1@codebook"}, {"noise": "erase:0.1@cue"}, {"correlation": 0.2})
+]
+
+
+@pytest.mark.parametrize(("task", "name", "harder"), TRIALS, ids=str)
+def test_the_estimate_of_a_trial_is_near_its_true_peak(task, name, harder, monkeypatch):
+    """It runs under a limit of three times the peak, and is refused under half of it."""
+    for items, vocab in ((100, 1000), (400, 410)):
+        monkeypatch.delenv("VSA_BENCH_MAX_GIB", raising=False)
+        cell = Cell(task, name, 1024, items, vocab, **harder)
+        if "amp" not in name:  # large enough that vectors are most of the memory
+            held = cell.prepare()[1].space.symbol_bytes if not harder else 4096
+            cell = replace(cell, dim=min(400_000, int(1024 * 16_384 / held)))
+        peak = peak_bytes(lambda cell=cell: Sample(cell))
+        monkeypatch.setenv("VSA_BENCH_MAX_GIB", str(3 * peak / 2**30))
+        cell.prepare()
+        monkeypatch.setenv("VSA_BENCH_MAX_GIB", str(peak / 2 / 2**30))
+        with pytest.raises(vsa.TooLarge):
+            cell.prepare()

@@ -9,7 +9,7 @@ from contextlib import contextmanager, redirect_stdout
 # These commands stop when they find their answer, so the share that they report is no guide to the time.
 _SEARCHES = ("size", "parse")
 _WINDOW_SECONDS = 3.0
-_AGREEMENT = 1.3
+_AGREEMENT = 1.2
 
 
 def _span(seconds: float) -> str:

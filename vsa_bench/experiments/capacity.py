@@ -9,14 +9,20 @@ import numpy as np
 from vsa_bench.algebra.options import option
 from vsa_bench.algebra.scheme import MAX_POSITIONS, Scheme
 from vsa_bench.algebra.task import Task, Trial
-from vsa_bench.errors import Unsupported, check_memory, whole_number
+from vsa_bench.errors import Unsupported, whole_number
 from vsa_bench.experiments import theory
+from vsa_bench.experiments.working_set import check_trial, codebook_bytes, item_bytes, trace_bytes
 from vsa_bench.host.hooks import hookimpl
 
 
 def _check_enough_symbols(task: Task, spare: int = 0) -> None:
     if task.items + spare > task.vocab:
         raise Unsupported(f"this needs {task.items + spare} different symbols, and vocab is {task.vocab}; raise vocab")
+
+
+def _check_memory(task: Task, scheme: Scheme, copies: int, queried: bool = False) -> None:
+    held = codebook_bytes(task, scheme, task.vocab) + item_bytes(task, scheme, copies, queried)
+    check_trial(held + trace_bytes(scheme))
 
 
 def _bits_per_dim(row: Mapping[str, Any]) -> dict[str, float]:
@@ -40,6 +46,7 @@ class Bundle(Task):
 
     def check(self, scheme: Scheme) -> None:
         _check_enough_symbols(self)
+        _check_memory(self, scheme, copies=1)
 
     def run(self, trial: Trial) -> float:
         words, members = trial.symbols(self.vocab), trial.rng.distinct(self.vocab, self.items)
@@ -69,6 +76,7 @@ class Membership(Task):
 
     def check(self, scheme: Scheme) -> None:
         _check_enough_symbols(self, spare=1)
+        _check_memory(self, scheme, copies=2)
 
     def run(self, trial: Trial) -> dict[str, float]:
         scheme, words = trial.scheme, trial.symbols(self.vocab)
@@ -97,6 +105,7 @@ class Pairs(Task):
     def check(self, scheme: Scheme) -> None:
         if self.distinct:
             _check_enough_symbols(self)
+        _check_memory(self, scheme, copies=2, queried=True)
 
     def run(self, trial: Trial) -> float:
         scheme, words = trial.scheme, trial.symbols(self.vocab)
@@ -127,6 +136,7 @@ class Sequence(Task):
 
     def check(self, scheme: Scheme) -> None:
         whole_number(self.items, "the items of a sequence", 1, MAX_POSITIONS)
+        _check_memory(self, scheme, copies=1, queried=True)
 
     def run(self, trial: Trial) -> float:
         scheme, words = trial.scheme, trial.symbols(self.vocab)
@@ -153,10 +163,11 @@ class Chain(Task):
     noise_targets = ("trace", "cue")
 
     def check(self, scheme: Scheme) -> None:
-        check_memory(
-            scheme.binding.bytes_at_depth(self.items),
-            f"the tensor product of {self.items} roles and a symbol",
-            "use fewer items, a smaller role_dim, or a fixed-size scheme such as hrr",
+        grows = scheme.binding.bytes_at_depth(2) > scheme.binding.bytes_at_depth(1)
+        check_trial(
+            item_bytes(self, scheme, copies=2) + trace_bytes(scheme, self.items),
+            "use fewer items, "
+            + ("a smaller role_dim, or a fixed-size scheme such as hrr" if grows else "or a smaller dim"),
         )
 
     def run(self, trial: Trial) -> float:

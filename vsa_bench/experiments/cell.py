@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from vsa_bench.algebra.options import refuse_unknown, split_spec
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.stream import derive
 from vsa_bench.algebra.task import Task
-from vsa_bench.errors import MAX_DIM, Unsupported, VsaError, unknown_name, whole_number
+from vsa_bench.errors import MAX_DIM, TooLarge, Unsupported, VsaError, unknown_name, whole_number
 from vsa_bench.experiments.own_vectors import read_vectors
 from vsa_bench.host import assembly
 from vsa_bench.host.registry import registry
@@ -127,12 +128,16 @@ class Cell:
     def smallest_dim(self, task: Task) -> int:
         return assembly.blueprint(self.scheme, task.roles_needed()).valid_dim(1, 1) or MAX_DIM
 
-    def prepare(self) -> tuple[Task, Scheme]:
-        """Raises `Unsupported` if this scheme cannot do the task, and `VsaError` for any other mistake."""
+    def prepare(self, any_size: bool = False) -> tuple[Task, Scheme]:
+        """Raises `Unsupported` if this scheme cannot do the task, and `VsaError` for any other mistake.
+
+        With ``any_size``, a trial need not fit in memory, as for theory.
+        """
         task = self.make_task()
         scheme = assembly.fitted(self.scheme, self.dim, roles=task.roles_needed())
         task.noise = parse_noise(self.noise, scheme)
-        task.check(scheme)
+        with suppress(*[TooLarge] * any_size):
+            task.check(scheme)
         return task, scheme
 
     def key(self, task: Task, scheme: Scheme, purpose: object) -> int:

@@ -9,6 +9,7 @@ import numpy as np
 from vsa_bench.algebra.options import option
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.task import Task, Trial
+from vsa_bench.experiments.working_set import check_trial, codebook_bytes, trace_bytes, unpacked_bytes
 from vsa_bench.host.hooks import hookimpl
 from vsa_bench.structures.resonator import DEFAULT_JITTER, VARIANTS, Resonator, check_factoring, default_iterations
 
@@ -33,6 +34,8 @@ class Factor(Task):
         return 1
 
     def check(self, scheme: Scheme) -> None:
+        symbols = self.items * self.vocab
+        check_trial(codebook_bytes(self, scheme, symbols) + symbols * unpacked_bytes(scheme) + trace_bytes(scheme))
         check_factoring(scheme, self.items)
 
     def run(self, trial: Trial) -> dict[str, float]:

@@ -9,15 +9,18 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-from vsa_bench.errors import TooLarge, Unsupported
+from vsa_bench.errors import MAX_DIM, TooLarge, Unsupported
 from vsa_bench.experiments import budget
 from vsa_bench.experiments.cell import Cell, Row
 from vsa_bench.experiments.sampling import Progress, Sample
+from vsa_bench.host import assembly
 
 DEFAULT_MAX_DIM = 1 << 17
 MAX_ITEMS = 1 << 16
 _ERRORS_TO_CONFIRM = 600  # expected at the target, which fixes the error rate to about 8%
 _RESOLUTION = 1.02
+_MOST_BITS_PER_DIM = 8  # five times what the best decoders recall
+_QUICK_TO_SEARCH = 1 << 28  # items times dim
 
 
 class NotReached(Unsupported):
@@ -52,7 +55,7 @@ class _Search:
         """Where theory meets the target, if there is theory."""
 
         def passes(point: int) -> bool:
-            task, scheme = self.cell_at(point).prepare()
+            task, scheme = self.cell_at(point).prepare(any_size=True)
             if (predicted := task.theory(scheme)) is None:
                 raise LookupError
             return predicted >= self.target
@@ -198,10 +201,36 @@ def _dim_search(cell: Cell, target: float, max_dim: int, tick: Progress) -> _Sea
     return _Search(lambda dim: replace(cell, dim=dim), smallest, max_dim, target, tick)
 
 
+def _refuse_if_far_out_of_reach(cell: Cell, target: float, max_dim: int) -> None:
+    """A search would find that out only after its largest and slowest trials."""
+    task = cell.make_task()
+    if task.items * max_dim < _QUICK_TO_SEARCH:
+        return
+    if (predicted := _dim_search(cell, target, MAX_DIM, lambda share: None).guess()) is not None:
+        least, claim = predicted // 2, f"theory puts {target:g} near dim {float(f'{predicted:.2g}'):,.0f}"
+    elif "bits_per_dim" in task.columns:
+        space = assembly.example(cell.scheme).space
+        at_dim_one = dict.fromkeys(("value", "low", "high"), target) | {"real_dim": space.real_dim / space.dim}
+        least = min(int(task.extras(cell.blank_row() | at_dim_one)["bits_per_dim"] / _MOST_BITS_PER_DIM), MAX_DIM)
+        claim = f"{target:g} takes a dim of {least:,} or more, even at {_MOST_BITS_PER_DIM} bits recalled for each"
+    else:
+        return
+    try:
+        replace(cell, dim=max(1, min(least, max_dim))).prepare()
+    except TooLarge as error:
+        raise TooLarge(f"{claim}, and at dim {min(least, max_dim):,} {error}") from None
+    except Unsupported:
+        return
+    if least > max_dim:
+        raise NotReached(f"{claim}, which is far above max_dim, {max_dim:,}")
+
+
 def smallest_dim(cell: Cell, target: float, max_dim: int, quantize: bool, progress: Progress | None) -> Row:
     """The row at the smallest ``dim`` found. Its ``best_quantized`` is the row with the fewest bytes."""
     tick = _ticker(progress)
-    row = _dim_search(cell, target, max_dim, tick).solve(256)
+    search = _dim_search(cell, target, max_dim, tick)
+    _refuse_if_far_out_of_reach(cell, target, max_dim)
+    row = search.solve(256)
     if not quantize:
         return row
     best: Row = row | {"quantize": None}

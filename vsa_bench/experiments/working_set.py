@@ -1,0 +1,45 @@
+"""The memory that a trial holds at once, estimated from what a scheme's parts declare, before any is taken."""
+
+from vsa_bench.algebra.cleanup import Cleanup
+from vsa_bench.algebra.scheme import Scheme
+from vsa_bench.algebra.task import Task
+from vsa_bench.errors import check_memory
+
+_COPIES_TO_DAMAGE = 3  # unpacked: the vectors, the random draws and the result
+_COPIES_OF_TRACE = 4
+_BYTES_OF_SCORES = 40  # for each symbol and item: scores, lengths and places
+
+
+def unpacked_bytes(scheme: Scheme) -> float:
+    """One symbol as an array. Where binding makes a vector longer, a symbol has fewer components than ``dim``."""
+    held = scheme.space.symbol_bytes
+    return held if scheme.binding.bytes_at_depth(1) > held else max(held, 4 * scheme.space.real_dim)
+
+
+def codebook_bytes(task: Task, scheme: Scheme, symbols: int) -> float:
+    held, unpacked = scheme.space.symbol_bytes, unpacked_bytes(scheme)
+    if task.correlation or task.vectors is not None or any(step.target == "codebook" for step in task.noise):
+        return symbols * (held + _COPIES_TO_DAMAGE * unpacked + _BYTES_OF_SCORES)
+    searched_in_place = held <= unpacked / 16 or held >= 4 * scheme.space.real_dim  # packed bits, or whole arrays
+    return symbols * ((1 if searched_in_place else 2) * held + _BYTES_OF_SCORES)
+
+
+def item_bytes(task: Task, scheme: Scheme, copies: int, queried: bool = False) -> float:
+    """So many vectors for each item and, if each is ``queried``, what the trace yields for it."""
+    held, unpacked = scheme.space.symbol_bytes, unpacked_bytes(scheme)
+    each = copies * held + _BYTES_OF_SCORES
+    if queried:
+        each += unpacked if scheme.superposition.linear else held
+    if queried and type(scheme.decoder).decode is not Cleanup.decode:  # jointly, with a belief in every symbol
+        each += 32 * (task.vocab + scheme.space.real_dim) + task.vocab * unpacked / task.items
+    if any(step.target == "cue" for step in task.noise):
+        each += _COPIES_TO_DAMAGE * unpacked
+    return task.items * each
+
+
+def trace_bytes(scheme: Scheme, depth: int = 1) -> float:
+    return _COPIES_OF_TRACE * max(4 * scheme.space.real_dim, scheme.binding.bytes_at_depth(depth))
+
+
+def check_trial(size: float, way_out: str = "use a smaller dim, vocab or number of items") -> None:
+    check_memory(size, "one trial", way_out)
