@@ -1,3 +1,8 @@
+import contextlib
+import itertools
+import re
+import string
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -14,6 +19,7 @@ from vsa_bench.structures.encoders import (
 )
 
 SCHEMES = ["map", "bsc", "hrr", "fhrr", "vtb", "map-c", "mcr", "bsdc-seg"]
+ALL = [*SCHEMES, "tpr", "map-b", "tvtb", "mbat", "hlb", "cgr", "bsdc-s", "bsdc-cdt"]
 
 
 @given(st.integers(1, 5), st.integers(3, 700), st.lists(st.integers(5, 800), min_size=1, max_size=3), st.integers(1, 4))
@@ -65,6 +71,70 @@ def test_level_and_circular_similarity_fall_in_straight_lines(spec):
     assert line.decode(line.encode([-99, -1.1, 0.3, 99])).tolist() == [-5, -1, 0.5, 5]
     assert circle.decode(circle.encode([-1, 23.7, 49])).tolist() == [23, 0, 1]
     assert line.decode(line.encode(2)) == 2
+
+
+@pytest.mark.parametrize("spec", ALL)
+def test_a_hundred_levels_come_back(spec):
+    s, values = vsa.scheme(spec, 4096), np.arange(100)
+    circle = CircularEncoder(s, 100, levels=100)
+    assert circle.decode(circle.encode(values)) == pytest.approx(values)
+    if spec == "bsdc-seg":  # its 64 blocks make 64 steps at most
+        with pytest.raises(vsa.Unsupported, match=r"cannot keep 100 levels apart.*use 6\d or fewer"):
+            LevelEncoder(s, 0, 99, levels=100)
+    else:
+        line = LevelEncoder(s, 0, 99, levels=100)
+        assert line.decode(line.encode(values)).tolist() == values.tolist()
+
+
+@pytest.mark.parametrize("spec", ALL)
+def test_any_number_of_levels_comes_back_or_is_refused(spec):
+    made = []
+    for dim, levels, kind in itertools.product([4, 64, 1024], [2, 3, 7, 33, 100, 501], [LevelEncoder, CircularEncoder]):
+        with contextlib.suppress(vsa.Unsupported):
+            encoder = kind(vsa.scheme(spec, dim, seed=levels), levels=levels)
+            assert encoder.decode(encoder.encode(encoder.values)).tolist() == encoder.values.tolist()
+            made.append((dim, levels))
+    assert made.count((1024, 7)) == 2
+
+
+@pytest.mark.parametrize("spec", ["bsc", "map", "bsdc-s", "bsdc-seg", "mcr"])
+@pytest.mark.parametrize("kind", [LevelEncoder, CircularEncoder])
+def test_the_number_of_levels_that_a_refusal_names_is_accepted(spec, kind):
+    with pytest.raises(vsa.Unsupported) as refusal:
+        kind(vsa.scheme(spec, 256), levels=1000)
+    encoder = kind(vsa.scheme(spec, 256), levels=int(re.search(r"use (\d+) or fewer", str(refusal.value))[1]))
+    assert encoder.decode(encoder.vectors).tolist() == encoder.values.tolist()
+
+
+def test_levels_that_move_a_component_part_way_still_fall_in_a_straight_line():
+    s = vsa.scheme("tpr", 4096)
+    line = LevelEncoder(s, levels=200)
+    distances = ((s.embed(line.vectors) - s.embed(line.vectors[0])) ** 2).sum(axis=1)
+    np.testing.assert_allclose(distances / distances[-1], line.values, atol=0.05)
+
+
+@pytest.mark.parametrize("spec", ["hrr", "fhrr", "mcr", "cgr"])
+def test_close_powers_come_back_or_are_refused(spec):
+    s, values = vsa.scheme(spec, 1024), np.arange(100.0)
+    for scale in (1, 10) if spec in ("mcr", "cgr") else (1, 30, 1e3, 1e5):
+        power = FractionalPowerEncoder(s, scale)
+        assert power.decode(power.encode(values), [*values[::-1], 5]).tolist() == values.tolist()
+    flat = FractionalPowerEncoder(s, 1e8)
+    with pytest.raises(vsa.Unsupported, match="the same vector"):
+        flat.decode(flat.encode(50), values)
+    assert flat.decode(flat.encode(1e8), [*values, 1e8]) == 1e8
+
+
+@pytest.mark.parametrize("spec", ["bsdc-s", "bsdc-seg", "bsdc-cdt"])
+def test_a_superposition_of_all_ones_is_refused(spec):
+    text, s = "".join(np.random.default_rng(0).choice(list(string.printable), 3000)), vsa.scheme(spec, 121)
+    with pytest.raises(vsa.Unsupported, match="text 1 saturates"):
+        NgramEncoder(s, 2).encode(["abc", text])
+    fields = {str(number): s.codebook(["x"]) for number in range(300)}
+    with pytest.raises(vsa.Unsupported, match="record 0 saturates"):
+        RecordEncoder(s, fields).encode(dict.fromkeys(fields, "x"))
+    thinned = vsa.scheme(f"{spec}:max_density=0.5", 121)
+    assert 0 < thinned.to_numpy(NgramEncoder(thinned, 2).encode(text)).mean() <= 0.5
 
 
 def test_two_level_codes_bind_to_the_product_of_their_similarities():

@@ -1,7 +1,7 @@
 """From data to vectors: numbers, texts and records. Every encoder draws fresh symbols from its scheme."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -16,6 +16,8 @@ from vsa_bench.structures.codec import a_scheme
 from vsa_bench.structures.ngrams import NgramSums, character_codes, check_ngrams
 
 _NUMBER, _POSITIVE = option(0.0), option(1.0, minimum=1e-300)
+_LEAST_FALL = 1e-5
+"""The fall in similarity that a search in float32 is sure to see."""
 
 
 class Encoder(Protocol):
@@ -42,24 +44,60 @@ def _fresh_stream(scheme: Scheme) -> Stream:
     return scheme.space.rng(("encoder", scheme.drawn[0]))
 
 
-def _closest(vectors: Vector, codes: Vector, values: np.ndarray) -> Any:
-    index = codes.scheme.nearest(vectors, codes).index
+def _values_at(index: np.ndarray, values: np.ndarray, single: bool) -> Any:
     found = np.where(index < 0, np.nan, values[index])
-    return float(found[0]) if codes.scheme.own(vectors).single else found
+    return float(found[0]) if single else found
+
+
+def _neighbours_differ(codes: Vector) -> bool:
+    return len(codes) < 2 or codes.scheme.similarity(codes[:-1], codes[1:], paired=True).max() < 1 - _LEAST_FALL
+
+
+def _unsaturated(vectors: Vector, what: str) -> Vector:
+    """An OR of very many terms is all ones, whatever they were."""
+    scheme = vectors.scheme
+    if not (scheme.space.isotropic or scheme.superposition.linear):
+        for place in np.flatnonzero(scheme.similarity(vectors, vectors, paired=True) == 0):
+            raise Unsupported(
+                f"{what} {place} saturates a superposition in {scheme.name!r}, which then says nothing of it; "
+                "raise dim or, for an OR, set max_density=0.5"
+            )
+    return vectors
 
 
 class _Levels:
     """Each level takes some components from one symbol, and the rest from another."""
 
-    def __init__(self, scheme: Scheme, values: np.ndarray, switched: Callable[[np.ndarray], np.ndarray]) -> None:
-        """``switched`` says, for each level, which components of these ranks in (0, 1) come from the second."""
+    def __init__(self, scheme: Scheme, values: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> None:
+        """The components stand in a random order from 0 to 1. Level i takes ``starts[i]:stops[i]`` from the second."""
         self.scheme, self.values = scheme, values
-        ends = scheme.symbols(2).rows
+        space, ends = scheme.space, scheme.symbols(2).rows
         first, second = ends.array()[0], ends.array()[1]
-        block = getattr(scheme.space, "block_size", 1)  # a block code stays one only if blocks move whole
-        count = len(first) // block
-        ranks = ((_fresh_stream(scheme).permutation(count) + 0.5) / count).repeat(block)
-        self.vectors = Vector(scheme, scheme.space.wrap(np.where(switched(ranks), second, first), ends))
+        block = getattr(space, "block_size", 1)  # a block code stays one only if blocks move whole
+        gaps = (np.abs(second.astype(np.complex128) - first) ** 2).reshape(-1, block).sum(axis=1)
+        ranks = _fresh_stream(scheme).permutation(len(gaps))
+        # Only where the two symbols differ does a step change anything, so the other components take up no room.
+        room = gaps > 0.05 * gaps.mean()
+        most = int(room.sum()) * (2 if starts.any() else 1) + (not starts.any())
+        gradual = len(values) > most and space.holds_sums and not space.unit_components
+        widths = (gaps if gradual else room) + 1e-12
+        widths /= widths.sum()
+        middles, widths = (np.cumsum(widths[np.argsort(ranks)])[ranks] - widths / 2).repeat(block), widths.repeat(block)
+        if gradual:  # real components can move part of the way
+            passed = [np.clip((edge[:, None] - middles) / widths + 0.5, 0, 1) for edge in (starts, stops)]
+            array = first + (passed[1] - passed[0]) * (second - first)
+        else:
+            array = np.where((starts[:, None] <= middles) & (middles < stops[:, None]), second, first)
+        self.vectors = Vector(scheme, space.wrap(array, ends))
+        some = np.arange(0, len(values), 1 + len(values) // 128)
+        if not (
+            _neighbours_differ(self.vectors) and (scheme.nearest(self.vectors[some], self.vectors).index == some).all()
+        ):
+            fewer = f"{most:,} or fewer" if 2 <= most < len(values) else "fewer"
+            raise Unsupported(
+                f"{scheme.name!r} at dim {scheme.dim:,} cannot keep {len(values):,} levels apart, since two of its "
+                f"symbols differ in only {room.sum():,} places; use {fewer} levels, or raise dim"
+            )
 
     @staticmethod
     def _count(scheme: Scheme, levels: int) -> int:
@@ -69,7 +107,9 @@ class _Levels:
 
     def decode(self, vectors: Vector) -> Any:
         """The value of the nearest level: a number, or an array for a batch."""
-        return _closest(vectors, self.vectors, self.values)
+        return _values_at(
+            self.scheme.nearest(vectors, self.vectors).index, self.values, self.scheme.own(vectors).single
+        )
 
 
 class LevelEncoder(_Levels):
@@ -80,7 +120,7 @@ class LevelEncoder(_Levels):
         if not 0 < self.high - self.low < math.inf:
             raise VsaError(f"low must be below high, not {low} and {high}")
         shares = np.linspace(0, 1, self._count(scheme, levels))
-        super().__init__(scheme, np.linspace(self.low, self.high, levels), lambda ranks: ranks < shares[:, None])
+        super().__init__(scheme, np.linspace(self.low, self.high, levels), np.zeros(levels), shares)
 
     def encode(self, values: Any) -> Vector:
         """The nearest level to a number, or to each of a list. Numbers out of range take the end levels."""
@@ -94,7 +134,7 @@ class CircularEncoder(_Levels):
     def __init__(self, scheme: Scheme, period: float = 2 * math.pi, levels: int = 100) -> None:
         self.period = _POSITIVE.parse("period", period)
         turns = np.arange(self._count(scheme, levels)) / levels
-        super().__init__(scheme, turns * self.period, lambda ranks: (turns[:, None] - ranks / 2) % 1 < 0.5)
+        super().__init__(scheme, turns * self.period, np.maximum(2 * turns - 1, 0), np.minimum(2 * turns, 1))
 
     def encode(self, values: Any) -> Vector:
         count = len(self.values)
@@ -160,8 +200,22 @@ class FractionalPowerEncoder:
 
     def decode(self, vectors: Vector, candidates: Any) -> Any:
         """The most similar of some numbers, such as ``np.linspace(0, 10, 101)``."""
-        values = _numbers(candidates).reshape(-1)
-        return _closest(vectors, self.encode(values), values)
+        values, vectors = np.unique(_numbers(candidates)), self.scheme.own(vectors)
+        codes = self.encode(values)
+        if _neighbours_differ(codes):
+            return _values_at(self.scheme.nearest(vectors, codes).index, values, vectors.single)
+        # Similarity is flat at its peak, so close candidates are compared in float64.
+        queries, points = (self.scheme.embed(each).astype(np.float64) for each in (vectors.as_batch(), codes))
+        points /= np.linalg.norm(points, axis=1, keepdims=True)
+        check_memory(8 * len(queries) * len(points), "the similarities", "decode fewer at a time")
+        index = np.where(queries.any(axis=1), (queries @ points.T).argmax(axis=1), -1)
+        twins = np.flatnonzero(np.linalg.norm(np.diff(points, axis=0), axis=1) < 1e-6)
+        for place in twins[np.isin(twins, index) | np.isin(twins + 1, index)]:
+            raise Unsupported(
+                f"{self.scheme.name!r} at dim {self.scheme.dim:,} gives {values[place]} and {values[place + 1]} the "
+                "same vector; space the candidates more widely, or lower scale"
+            )
+        return _values_at(index, values, vectors.single)
 
 
 class NgramEncoder:
@@ -191,7 +245,7 @@ class NgramEncoder:
         self.symbols.extend([name for name in names if name not in self.symbols])
         sums = NgramSums(self.symbols[names], self.n)
         check_memory(len(batch) * sums.text_bytes, "the texts' vectors", "encode fewer at a time")
-        vectors = self.scheme.stack(sums.batches(codes, np.cumsum([0, *map(len, batch)])))
+        vectors = _unsaturated(self.scheme.stack(sums.batches(codes, np.cumsum([0, *map(len, batch)]))), "text")
         return vectors[0] if single else vectors
 
 
@@ -240,7 +294,7 @@ class RecordEncoder:
         check_memory(2 * len(owners) * self.scheme.binding.bytes_at_depth(1), "the fields", "encode fewer records")
         terms = self.scheme.stack(self._bound(name, [*column.values()]) for name, column in columns.items() if column)
         vectors = self.scheme.superpose(terms[np.argsort(owners, kind="stable")], groups=np.bincount(owners))
-        return vectors[0] if single else vectors
+        return _unsaturated(vectors, "record")[0 if single else slice(None)]
 
     def _known(self, field: str) -> str:
         if expected(field, str, "the name of a field") not in self.fields:
