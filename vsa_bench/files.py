@@ -3,8 +3,11 @@
 import io
 import os
 import secrets
+import shutil
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -51,21 +54,40 @@ def read_text(path: FilePath, what: str, max_bytes: int = MAX_FILE_BYTES, encodi
     return decoded(read_bytes(path, what, max_bytes), f"the {what} {path}", encoding)
 
 
+def _take_access(draft: Path, target: Path, old: os.stat_result) -> None:
+    """Give a draft the owner, group, mode and access list of the file that it will replace."""
+    if hasattr(os, "chown"):
+        with suppress(OSError):  # only root can give a file away
+            os.chown(draft, old.st_uid, -1)
+        with suppress(OSError):  # and others only to a group of their own
+            os.chown(draft, -1, old.st_gid)
+    with suppress(OSError):  # as on FAT, which has one mode for all files
+        if draft.stat().st_gid == old.st_gid:
+            shutil.copystat(target, draft)
+        else:  # the draft's group may do only what anyone could
+            draft.chmod(old.st_mode & (0o707 | old.st_mode << 3 & 0o070))
+        os.utime(draft)
+
+
 @contextmanager
 def replacing(path: FilePath) -> Iterator[IO[bytes]]:
-    """A file to write that takes the place of ``path`` only once it is whole."""
+    """A file to write that takes the place of ``path`` only once it is whole, and is never open to more users."""
     target = Path(path).resolve()
     draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.part")
     try:
-        with draft.open("xb") as file:
-            try:
+        old = target.stat() if target.exists() else None
+        if old and not stat.S_ISREG(old.st_mode):
+            raise VsaError(f"cannot write {path}: it is a {'directory' if target.is_dir() else 'device or pipe'}")
+        try:
+            with open(draft, "xb", opener=partial(os.open, mode=old.st_mode & 0o600 if old else 0o666)) as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-                file.close()
-                draft.replace(target)
-            finally:
-                draft.unlink(missing_ok=True)
+            if old:
+                _take_access(draft, target, old)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)  # only once it is closed, as Windows demands
     except OSError as error:
         raise VsaError(f"cannot write {path}: {error.strerror}") from None
 
