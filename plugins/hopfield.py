@@ -23,12 +23,12 @@ class Hopfield(BinaryAttractor):
 
             def update(states: np.ndarray) -> np.ndarray:
                 overlaps = np.rint(kernels.cosine.matrix(kernels.bits.pack(states < 0), packed, width) * width)
-                return signs(overlaps @ patterns - count * states, states)
+                return signs(kernels.products.matmul(overlaps, patterns) - count * states, states)
 
             return update
-        weights = patterns.T @ patterns
+        weights = kernels.products.matmul(patterns.T, patterns)
         np.fill_diagonal(weights, 0)
-        return lambda states: signs(states @ weights, states)
+        return lambda states: signs(kernels.products.matmul(states, weights), states)
 
 
 class ModernHopfield(Attractor):
@@ -44,9 +44,10 @@ class ModernHopfield(Attractor):
         beta = np.float32(self.beta or math.sqrt(patterns.shape[1]))
 
         def update(states: np.ndarray) -> np.ndarray:
-            cosines = states @ patterns.T
+            cosines = kernels.products.matmul(states, patterns.T)
             logits = beta * (cosines - cosines.max(axis=1, keepdims=True))
-            return kernels.dense.normalize(np.exp(np.maximum(logits, -40)) @ patterns)  # no slow subnormals
+            weights = np.exp(np.maximum(logits, -40))  # no slow subnormals
+            return kernels.dense.normalize(kernels.products.matmul(weights, patterns))
 
         return update
 

@@ -19,10 +19,10 @@ def _contract(left: np.ndarray, right: np.ndarray, inner: int) -> np.ndarray:
     if inner == 1:
         return kernels.dense.outer(np.ascontiguousarray(left), np.ascontiguousarray(right))
     if len(right) == 1:
-        product = left.reshape(-1, inner) @ right.reshape(inner, columns)
+        left, right = left.reshape(-1, inner), right.reshape(inner, columns)
     else:
-        product = left.reshape(len(left), rows, inner) @ right.reshape(len(right), inner, columns)
-    return product.reshape(count, rows * columns)
+        left, right = left.reshape(len(left), rows, inner), right.reshape(len(right), inner, columns)
+    return kernels.products.matmul(left, right).reshape(count, rows * columns)
 
 
 class Outer(Binding):
@@ -83,7 +83,8 @@ class Outer(Binding):
         if role.layout.keys() != {"r"} or len(filler.layout) != 1:
             return None
         check_memory(4 * role.values.shape[1] * filler.values.shape[1], "this tensor product", WAY_OUT)
-        return self.space.block("r" + next(iter(filler.layout)), (role.values.T @ filler.values).reshape(1, -1))
+        total = kernels.products.matmul(role.values.T, filler.values)
+        return self.space.block("r" + next(iter(filler.layout)), total.reshape(1, -1))
 
     def inverse_rows(self, role: Any) -> Blocks:
         blocks = role.blocks().items()

@@ -15,6 +15,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from vsa_bench import kernels
 from vsa_bench.plugin import Binding, Recipe, Rows, Stream, hookimpl, option
 
 
@@ -45,8 +46,8 @@ class BlockTransform(Binding):
     def _product(self, left: np.ndarray, right: np.ndarray) -> Rows:
         # OpenBLAS is much faster on small matrices when the second is not transposed.
         right = np.multiply(right, np.float32(self.space.dim**0.25), order="C")
-        product = left.reshape(-1, left.shape[2]) @ right[0] if len(right) == 1 else left @ right
-        return self.space.wrap(product.reshape(-1, self.space.dim))
+        factors = (left.reshape(-1, left.shape[2]), right[0]) if len(right) == 1 else (left, right)
+        return self.space.wrap(kernels.products.matmul(*factors).reshape(-1, self.space.dim))
 
     def draw_roles(self, count: int, rng: Stream) -> Rows | np.ndarray:
         if not self.exact:

@@ -93,3 +93,17 @@ if __name__ == "__main__":
 """)
     done = subprocess.run([sys.executable, tmp_path / "many.py"], capture_output=True, text=True, timeout=200)
     assert done.returncode == 0, done.stderr
+
+
+def test_kernels_run_where_numba_is_switched_off(install):
+    switched_off = "import os; os.environ['NUMBA_DISABLE_JIT'] = '1'" + CALL
+    switched_off += "import numba; print(numba.njit(own := lambda: 0) is own)\n"
+    switched_off += "print(kernels.bits.unpack(np.ones((1, 1), 'u8'), 3).sum())"
+    note, answer, *rest = install.run("f4", script=switched_off)
+    assert note == "compiled" and rest == ["True", "1.0"] and install.run("f4") == [answer]
+
+
+@pytest.mark.parametrize("change", ["del caching.InTreeCacheLocator", "del caching.IndexDataCacheFile._save_data"])
+def test_kernels_run_if_the_private_parts_of_numbas_cache_change(install, change):
+    note, answer = install.run("f4", script=f"from numba.core import caching; {change}" + CALL)
+    assert note == "compiled" and 10 <= int(answer) < 17

@@ -78,7 +78,9 @@ class Encoding:
         """From (..., slots, symbols) to (..., components): the weighted sum of the rows of E."""
         flat = np.asarray(activations, np.float32).reshape(-1, self.slots, len(self.codebook))
         if self.is_linear:
-            points = self._place_points(flat.reshape(-1, flat.shape[2]) @ self.symbols).sum(axis=1)
+            points = self._place_points(kernels.products.matmul(flat.reshape(-1, flat.shape[2]), self.symbols)).sum(
+                axis=1
+            )
         else:
             points = np.tensordot(flat, self.matrix, 2)
         return points.reshape(*np.shape(activations)[:-2], -1)
@@ -92,7 +94,8 @@ class Encoding:
     def read(self, points: np.ndarray) -> np.ndarray:
         """Like `adjoint`, but by the scheme's own unbinding. Needs `is_linear`."""
         flat = np.asarray(points, np.float32).reshape(-1, np.shape(points)[-1])
-        return (self._query_points(flat) @ self.symbols.T).reshape(*np.shape(points)[:-1], self.slots, -1)
+        scores = kernels.products.matmul(self._query_points(flat), self.symbols.T)
+        return scores.reshape(*np.shape(points)[:-1], self.slots, -1)
 
     def forward_each(self, activations: np.ndarray) -> np.ndarray:
         """From (slots, symbols) to (slots, components): each slot's own term of `forward`."""
@@ -100,13 +103,13 @@ class Encoding:
             return (activations[:, None] @ self.matrix)[:, 0]
         if activations.size * self.symbols.shape[1] > 1 << 24 and np.count_nonzero(activations) < activations.size / 16:
             return self._place_points(kernels.counted.product(scipy.sparse.csr_array(activations), self.symbols))[0]
-        return self._place_points(activations @ self.symbols)[0]
+        return self._place_points(kernels.products.matmul(activations, self.symbols))[0]
 
     def adjoint_each(self, points: np.ndarray) -> np.ndarray:
         """From (slots, components) to (slots, symbols): `adjoint`, with a point of its own for each slot."""
         if self.unbinding_is_adjoint:
             queries = self.queries(self._unembedded(points, self._first))
-            return self.scheme.space.embed(queries.rows, self.codebook.rows) @ self.symbols.T
+            return kernels.products.matmul(self.scheme.space.embed(queries.rows, self.codebook.rows), self.symbols.T)
         return (self.matrix @ points[:, :, None])[:, :, 0]
 
     def _unembedded(self, points: np.ndarray, like: Rows) -> Vector:

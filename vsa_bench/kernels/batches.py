@@ -7,7 +7,7 @@ import numpy as np
 
 from vsa_bench.errors import check_memory
 from vsa_bench.kernels.jit import inline
-from vsa_bench.kernels.threads import gather, ranges
+from vsa_bench.kernels.threads import checkpoint, gather, ranges
 
 _WORTH_SHARING = 1 << 20
 
@@ -43,6 +43,7 @@ def in_blocks(
 
     def fill(share: tuple[int, int]) -> None:
         for start in range(*share, step):
+            checkpoint()
             block = slice(start, min(start + step, share[1]))
             function(*(rows if len(rows) == 1 else rows[block] for rows in batches), out=out[block])
 

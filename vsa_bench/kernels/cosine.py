@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from vsa_bench.kernels import bits, dense, hamming, screen, short_codebook, simd, threads
+from vsa_bench.kernels import bits, dense, hamming, products, screen, short_codebook, simd, threads
 from vsa_bench.kernels.batches import paired_length
 from vsa_bench.kernels.bits import unpacked_row
 from vsa_bench.kernels.dense import inverse_length, scaled_dot
@@ -13,6 +13,7 @@ from vsa_bench.kernels.jit import inline, kernel
 from vsa_bench.kernels.simd import load, splat, store
 
 Nearest = tuple[np.ndarray, np.ndarray]
+Share = tuple[int, int]
 
 _FEW_QUERIES = 4
 _MANY_COMPONENTS, _LONG_ROW = 1 << 19, 256
@@ -88,7 +89,7 @@ def matrix(left: np.ndarray, right: np.ndarray, dim: int) -> np.ndarray:
         units = dense.normalize(_numbers(left[top : top + block], dim))
         for start in range(0, len(right), block):
             others = dense.normalize(_numbers(right[start : start + block], dim))
-            np.matmul(units, others.T, out=out[top : top + block, start : start + block])
+            products.matmul(units, others.T, out[top : top + block, start : start + block])
     return out
 
 
@@ -122,16 +123,30 @@ def _joined(parts: list[Nearest]) -> Nearest:
     return np.concatenate([index for index, _ in parts]), np.concatenate([score for _, score in parts])
 
 
+def _divided(
+    search: Callable[..., Nearest], queries: np.ndarray, codebook: np.ndarray, shares: list[Share], each: Any
+) -> Nearest:
+    """Search shares of the longer side, since each must prepare the whole of the other. ``each`` maps over them."""
+    if len(queries) >= len(codebook):
+        return _joined(list(each(lambda share: search(queries[slice(*share)], codebook), shares)))
+    parts = each(lambda share: search(queries, codebook[slice(*share)]), shares)
+    return _first_best(list(parts), [start for start, _ in shares])
+
+
 def _on_threads(loop: Any, queries: np.ndarray, codebook: np.ndarray, dim: int, nanoseconds: float) -> Nearest:
-    """Share out the longer side, since each thread must prepare the whole of the other."""
-    by_query = len(queries) >= len(codebook)
     shares = threads.ranges(max(len(queries), len(codebook)), nanoseconds)
-    if len(shares) == 1:
+    if len(shares) == 1 and nanoseconds < threads.PIECE_NS:
         return loop(queries, codebook, dim)
-    if by_query:
-        return _joined(threads.gather(lambda share: loop(queries[slice(*share)], codebook, dim), shares))
-    parts = threads.gather(lambda share: loop(queries, codebook[slice(*share)], dim), shares)
-    return _first_best(parts, [start for start, _ in shares])
+    most_pairs = max(1, threads.PIECE_NS / nanoseconds * len(queries) * len(codebook))
+
+    def in_pieces(queries: np.ndarray, codebook: np.ndarray) -> Nearest:
+        if len(queries) * len(codebook) <= most_pairs:
+            threads.checkpoint()
+            return loop(queries, codebook, dim)
+        size = max(len(queries), len(codebook))
+        return _divided(in_pieces, queries, codebook, [(0, size // 2), (size // 2, size)], map)
+
+    return _divided(in_pieces, queries, codebook, shares, threads.gather)
 
 
 @kernel
@@ -164,7 +179,7 @@ def _by_screen(queries: np.ndarray, codebook: np.ndarray, dim: int) -> Nearest:
 def nearest(queries: np.ndarray, codebook: np.ndarray, dim: int) -> Nearest:
     """For each query, the first row of highest cosine and that cosine. A zero query gets the index -1."""
     if queries.dtype == codebook.dtype == _PACKED:
-        cost = (len(queries) + 4) * codebook.size * hamming.NANOSECONDS_PER_WORD
+        cost = (len(queries) + 4) * (codebook.size + len(codebook)) * hamming.NANOSECONDS_PER_WORD
         return _on_threads(hamming.nearest, queries, codebook, dim, cost)
     if len(codebook) <= short_codebook.MOST_ROWS and len(queries) >= 4 * len(codebook) and dim <= screen.LARGEST_DIM:
         cost = len(queries) * dim * short_codebook.NANOSECONDS_PER_COMPONENT

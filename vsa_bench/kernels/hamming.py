@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from vsa_bench.kernels.jit import inline, kernel
-from vsa_bench.kernels.simd import broadcast, load, minimum, popcount, splat, store
+from vsa_bench.kernels.simd import HAS_POPCOUNT, broadcast, load, minimum, popcount, splat, store
 from vsa_bench.kernels.threads import over_rows
 
 u64 = np.uint64
-NANOSECONDS_PER_WORD = 0.03
+NANOSECONDS_PER_WORD = 0.03 if HAS_POPCOUNT else 0.15
 _BLOCK_WORDS = 1 << 15  # this much of the codebook stays in the second-level cache
+_TALLEST_WORDS = 1 << 18
 
 
 @inline
@@ -112,8 +113,12 @@ def _matrix(left: np.ndarray, right: np.ndarray, dim: int, out: np.ndarray, star
                     target[j] = _similarity(distances[i, j], dim)
 
 
-def matrix(left: np.ndarray, right: np.ndarray, dim: int) -> np.ndarray:
+def matrix(left: np.ndarray, right: np.ndarray, dim: int, out: np.ndarray | None = None) -> np.ndarray:
     """The similarity of every row of ``left`` to every row of ``right``."""
-    out = np.empty((len(left), len(right)), np.float32)
-    over_rows(_matrix, len(right), (len(left) + 4) * right.size * NANOSECONDS_PER_WORD, left, right, dim, out)
+    out = np.empty((len(left), len(right)), np.float32) if out is None else out
+    if left.size > _TALLEST_WORDS and len(left) > 64:  # each piece of the columns passes over all of this side
+        matrix(left[: len(left) // 2], right, dim, out[: len(left) // 2])
+        matrix(left[len(left) // 2 :], right, dim, out[len(left) // 2 :])
+    else:
+        over_rows(_matrix, len(right), (len(left) + 4) * right.size * NANOSECONDS_PER_WORD, left, right, dim, out)
     return out

@@ -8,6 +8,7 @@ from vsa_bench.kernels.dense import inverse_length
 from vsa_bench.kernels.draws import unit, word
 from vsa_bench.kernels.jit import inline, kernel
 from vsa_bench.kernels.simd import at_least, broadcast, load, popcount, reinterpret, splat, store, where
+from vsa_bench.kernels.threads import PIECE_NS, checkpoint
 
 f32, i16, u64 = np.float32, np.int16, np.uint64
 _TINY = f32(1e-36)
@@ -75,7 +76,18 @@ def _blend(weights: Any, rows: Any, leader: Any, active: Any, levels: Any, out: 
         out[i] = at_least(low, bar) | at_least(high, bar) << u64(32)
 
 
-@kernel
+def _in_pieces(
+    loop: Any, sweep_ns: float, accept: float, first: int, last: int, factors: int, *arguments: Any
+) -> tuple[np.ndarray, float, int]:
+    """Run sweeps a few at a time, so that Ctrl-C is heard. The arguments hold the state in between."""
+    best, similarity, sweep = np.zeros(factors, np.int64), -2.0, first
+    while sweep < last and similarity < accept:
+        checkpoint()
+        stop = min(last, sweep + 1 + int(PIECE_NS / sweep_ns))
+        similarity, sweep = loop(*arguments, best, similarity, accept, first, sweep, stop)
+    return best, similarity, sweep
+
+
 def on_signs(
     vector: np.ndarray,
     rows: np.ndarray,
@@ -95,13 +107,37 @@ def on_signs(
     Factor f owns ``rows[starts[f]:starts[f + 1]]``; ``books`` is their `panels`. With no thresholds this is the
     classical network. Returns the best leaders seen, their similarity, and the number of the next sweep.
     """
+    state = np.empty(len(vector), u64), np.empty((len(books), len(vector)), u64)
+    network = vector, rows, starts, books, dim, thresholds, noise, key, period
+    return _in_pieces(_sweep_signs, rows.size * 10.0, accept, first, last, len(books), *network, *state)
+
+
+@kernel
+def _sweep_signs(
+    vector: np.ndarray,
+    rows: np.ndarray,
+    starts: np.ndarray,
+    books: np.ndarray,
+    dim: int,
+    thresholds: np.ndarray,
+    noise: float,
+    key: int,
+    period: int,
+    query: np.ndarray,
+    estimates: np.ndarray,
+    best: np.ndarray,
+    best_similarity: float,
+    accept: float,
+    first: int,
+    start: int,
+    stop: int,
+) -> tuple[float, int]:
     factors, width, room, used = len(books), len(vector), 8 * books.shape[1], ~u64(0) >> u64(-dim % 64)
-    query, rest, estimates = np.empty(width, u64), np.empty(width, u64), np.empty((factors, width), u64)
+    rest, leaders = np.empty(width, u64), np.empty(factors, np.int64)
     distances, all_scores = np.empty(room, u64), np.empty(room, f32)
     active, levels = np.empty(room + 1, np.int64), np.empty(room, i16)
-    leaders, best, best_similarity = np.empty(factors, np.int64), np.empty(factors, np.int64), -2.0
     classical = len(thresholds) == 0
-    for sweep in range(first, last):
+    for sweep in range(start, stop):
         if sweep == first or sweep % period == 0:
             for i in range(width):
                 query[i] = vector[i]
@@ -142,8 +178,8 @@ def on_signs(
             for factor in range(factors):
                 best[factor] = leaders[factor]
             if similarity >= accept:
-                return best, similarity, sweep + 1
-    return best, best_similarity, last
+                return similarity, sweep + 1
+    return best_similarity, stop
 
 
 # A complex row holds its real parts, then its imaginary parts. A codebook's are bytes, so that it stays in cache.
@@ -201,7 +237,6 @@ def _blend_angles(weights: Any, rows: Any, gains: Any, leader: Any, out: Any) ->
         out[i], imaginary[i] = out[i] * scale, imaginary[i] * scale
 
 
-@kernel
 def on_complex(
     vector: np.ndarray,
     rows: np.ndarray,
@@ -216,11 +251,37 @@ def on_complex(
     period: int,
 ) -> tuple[np.ndarray, float, int]:
     """`on_signs` for codebooks of `complex_bytes` that bind by multiplying, and a float32 vector of length 1."""
+    factors = len(starts) - 1
+    network, estimates = (
+        (vector, rows, gains, starts, thresholds, noise, key, period),
+        np.empty((factors, len(vector)), f32),
+    )
+    sweep_ns = (len(rows) + factors * (factors + 8)) * len(vector) * 0.4
+    return _in_pieces(_sweep_complex, sweep_ns, accept, first, last, factors, *network, estimates)
+
+
+@kernel
+def _sweep_complex(
+    vector: np.ndarray,
+    rows: np.ndarray,
+    gains: np.ndarray,
+    starts: np.ndarray,
+    thresholds: np.ndarray,
+    noise: float,
+    key: int,
+    period: int,
+    estimates: np.ndarray,
+    best: np.ndarray,
+    best_similarity: float,
+    accept: float,
+    first: int,
+    start: int,
+    stop: int,
+) -> tuple[float, int]:
     factors, width, classical = len(starts) - 1, len(vector), len(thresholds) == 0
-    query, product, estimates = np.empty(width, f32), np.empty(width, f32), np.empty((factors, width), f32)
+    query, product = np.empty(width, f32), np.empty(width, f32)
     all_scores, leaders = np.empty(len(rows), f32), np.empty(factors, np.int64)
-    best, best_similarity = np.zeros(factors, np.int64), -2.0
-    for sweep in range(first, last):
+    for sweep in range(start, stop):
         if sweep == first or sweep % period == 0:
             for i in range(len(rows)):
                 all_scores[i] = 1 + unit(word(word(key + 1, sweep), i))
@@ -253,5 +314,5 @@ def on_complex(
             for factor in range(factors):
                 best[factor] = leaders[factor]
             if similarity >= accept:
-                return best, similarity, sweep + 1
-    return best, best_similarity, last
+                return similarity, sweep + 1
+    return best_similarity, stop

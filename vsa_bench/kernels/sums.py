@@ -6,28 +6,42 @@ import numpy as np
 
 from vsa_bench.kernels.bits import unpacked_row
 from vsa_bench.kernels.jit import inline, kernel
-from vsa_bench.kernels.threads import gather, ranges
+from vsa_bench.kernels.threads import gather, in_pieces, ranges
 
 _STRIPE = 256
 _ROWS_IN_A_PIECE, _MOST_PIECES = 128, 32
 
 
 @kernel
+def _weighted(
+    rows: np.ndarray, weights: np.ndarray, ends: np.ndarray, out: np.ndarray, carry: np.ndarray, start: int, stop: int
+) -> None:
+    """Add rows ``start:stop``. ``carry`` takes the sum of an unfinished run from one call to the next."""
+    dim = out.shape[1]
+    signs, total, begin = np.empty(dim + 64, np.int8), np.empty(dim, weights.dtype), 0
+    for group in range(len(ends)):
+        if ends[group] > start or start == 0:
+            for i in range(dim):
+                total[i] = 0
+            for i in range(dim if begin < start else 0):
+                total[i] = carry[i]
+            for row in range(max(begin, start), min(ends[group], stop)):
+                source, weight = unpacked_row(rows, row, signs, dim), weights[row]
+                for i in range(dim):
+                    total[i] += weight * source[i]
+            if ends[group] > stop:
+                for i in range(dim):
+                    carry[i] = total[i]
+                return
+            for i in range(dim):
+                out[group, i] = total[i]
+        begin = ends[group]
+
+
 def weighted(rows: np.ndarray, weights: np.ndarray, ends: np.ndarray, out: np.ndarray) -> None:
     """Set ``out[g]`` to the weighted sum of run g, added in the weights' type."""
-    dim = out.shape[1]
-    signs, total = np.empty(dim + 64, np.int8), np.empty(dim, weights.dtype)
-    start = 0
-    for group in range(len(ends)):
-        for i in range(dim):
-            total[i] = 0
-        for row in range(start, ends[group]):
-            source, weight = unpacked_row(rows, row, signs, dim), weights[row]
-            for i in range(dim):
-                total[i] += weight * source[i]
-        for i in range(dim):
-            out[group, i] = total[i]
-        start = ends[group]
+    count, dim = len(rows), out.shape[1]
+    in_pieces(_weighted, count, count * dim * 0.3, rows, weights, ends, out, np.empty(dim, weights.dtype))
 
 
 @inline
