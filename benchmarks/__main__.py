@@ -15,7 +15,7 @@ from benchmarks.harness import Case, seconds
 from vsa_bench import kernels
 from vsa_bench.experiments.results import duration
 
-_NOT_TOPICS = {"__main__", "harness", "limits"}
+_NOT_TOPICS = {"__main__", "harness", "limits", "instances", "families", "optimisation", "dynamics"}
 _VERSIONS = ("numpy", "numba", "torch", "torch-hd", "faiss-cpu", "numkong")
 
 

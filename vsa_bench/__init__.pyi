@@ -19,6 +19,7 @@ from .harmony.error_rate import Overlap as Overlap
 from .harmony.error_rate import error_rate as error_rate
 from .harmony.grammar import HarmonicGrammar as HarmonicGrammar
 from .harmony.realization import realize as realize
+from .harmony.sampling import sample as sample
 from .host.assembly import load as load
 from .host.assembly import scheme as scheme
 from .host.conformance import check as check

@@ -6,7 +6,7 @@ import pytest
 from vsa_bench.harmony import HarmonicGrammar
 
 
-@pytest.fixture(params=["mean-field", "lotka-volterra", "polynomial"])
+@pytest.fixture(params=["harmonium", "projected", "mean-field", "lotka-volterra", "polynomial"])
 def dynamics(request):
     return request.param
 

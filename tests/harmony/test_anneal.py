@@ -81,7 +81,8 @@ def test_cleanup_needs_enough_neurons(core):
     grammars = [random_grammar("chain", 16, 6, seed) for seed in range(4)]
 
     def solved(dim):
-        return [single_runs(anneal(g, core, dim, readout="cleanup", runs=64, steps=400), g) > 0 for g in grammars]
+        settings = {"readout": "cleanup", "dynamics": "mean-field", "runs": 64, "steps": 400}
+        return [single_runs(anneal(g, core, dim, **settings), g) > 0 for g in grammars]
 
     assert sum(solved(768)) >= 3 and not any(solved(12))
 
@@ -115,6 +116,7 @@ def test_grammars_without_weights_or_choices(dynamics):
 def test_the_trace_follows_a_best_run_through_the_given_schedules():
     grammar = random_grammar("chain", 8, 8, seed=1)
     settings = {
+        "dynamics": "mean-field",
         "runs": 100,
         "steps": 101,
         "temperature": (2, 0.02),

@@ -95,10 +95,12 @@ def test_the_command_gives_the_python_calls_result(cli, problem):
 
 def test_the_command_takes_input_and_clamps_and_prints_a_table(cli):
     status, out, _ = cli("anneal", EXAMPLE, "--runs", 32, "--scheme", "bsc")
-    assert status == 0 and "these/determiner dogs/noun bark/verb" in out and "before the threshold" in out
+    assert status == 0 and "these/determiner dogs/noun bark/verb" in out and "bsc" not in out
+    assert "before the threshold" in cli("anneal", EXAMPLE, "--runs", 2, "--scheme", "bsc", "--readout", "cleanup")[1]
     assert cli.json("anneal", EXAMPLE, "--runs", 32, "--input", "dog/noun=5")["best"]["state"]["verb"] == "barks"
     assert cli.json("anneal", EXAMPLE, "--runs", 32, "--clamp", "dog/noun")["best"]["harmony"] == 4
-    assert "No run settled" in cli("anneal", EXAMPLE, "--steps", 9, "--lambda", 1, "--temperature", 1e6, "--runs", 1)[1]
+    hot = "--dynamics", "mean-field", "--steps", 9, "--lambda", 1, "--temperature", 1e6, "--runs", 1
+    assert "No run settled" in cli("anneal", EXAMPLE, *hot)[1]
 
 
 def test_the_plot_shows_activations_harmony_and_schedules(cli, tmp_path):

@@ -37,3 +37,26 @@ def test_similar_sounds_in_similar_positions_are_confused_most(core):
     rows = vsa.measure("speech-errors", core, 768, trials=2, runs=128, sounds=both, positions=both)
     alike, sounds_only, positions_only, neither = values(rows)
     assert alike > 2 * max(sounds_only, positions_only) and sounds_only > neither
+
+
+@pytest.mark.parametrize("problem, roles", [("colouring", 36), ("sudoku", 51), ("max-cut", 40)])
+def test_real_problems_need_enough_neurons(problem, roles):
+    small, large = vsa.measure("solve", "map", [64, 2048], trials=5, problem=problem)
+    assert small["value"] == 0 and min(large["value"], small["without_crosstalk"]) >= 0.8 > large["greedy"]
+    assert large["items"] == roles and large["bytes"] == 2048 * 6 / 8  # a sum of that many signs takes 6 bits
+
+
+def test_a_binary_scheme_solves_on_its_bits_and_noise_costs_neurons():
+    clean, noisy = vsa.measure("solve", "bsc", 1024, noise=["none", "flip:0.4"], trials=4, steps=100, problem="max-cut")
+    assert clean["bytes"] == 128 and clean["value"] >= 0.75 and noisy["value"] == 0
+
+
+def test_a_problem_file_can_be_sized():
+    (row,) = vsa.measure("solve", "hrr", 256, trials=3, data="examples/agreement.json")
+    assert (row["value"], row["items"], row["vocab"]) == (1, 3, 6)
+
+
+def test_sampled_frequencies_match_state_by_state():
+    rows = vsa.measure("sample", "map", trials=5, state=[1, 2, 9, 20])
+    assert values(rows) == pytest.approx([row["theory"] for row in rows], rel=0.25)
+    assert rows[0]["theory"] / rows[3]["theory"] == pytest.approx(np.exp((rows[0]["harmony"] - rows[3]["harmony"]) / 2))

@@ -18,9 +18,6 @@ from vsa_bench.harmony import (
     quantize,
     realize,
 )
-from vsa_bench.harmony.dynamics import find_dynamics
-from vsa_bench.harmony.media import Span
-from vsa_bench.harmony.simulation import Simulation
 from vsa_bench.structures import FROM_LEFT, FROM_RIGHT, OCCURS, Format, FormatCodec, Relation
 
 GRADIENT = ["lotka-volterra", "polynomial"]
@@ -143,11 +140,6 @@ def test_ascent_never_lowers_harmony_and_ends_at_a_local_maximum(core, units, li
     assert component.harmony(nearby).max() < ascent.harmony[-1]
 
 
-def simulation(network, spec, steps, **schedules):
-    kind, settings = find_dynamics(spec)
-    return Simulation(kind(network.landscape, Span(network), settings), steps, 0, **schedules)
-
-
 @pytest.mark.parametrize("name", GRADIENT)
 @pytest.mark.parametrize("gradient", ["neurons", "activations"])
 def test_the_engines_gradient_dynamics_never_lower_harmony(core, name, gradient, listed):
@@ -180,9 +172,10 @@ def test_a_linear_networks_diffusion_is_the_gaussian_exp_h_over_t(core):
 def test_the_engines_diffusion_is_the_gaussian_exp_h_over_t(core, name, listed):
     grammar, network = listed.grammar, realize(listed.grammar, core, 36, readout="exact")
     spec = f"{name}:bowl=12:centre=0.5:gradient=neurons:dt=0.002"
-    batches = simulation(network, spec, 1500, lam=1, temperature=0.4).finished(4096, None)
+    samples = anneal(
+        network, dynamics=spec, runs=4096, steps=1500, lam=1, temperature=0.4, activations=True
+    ).activations
     precision = 12 * np.eye(9) - grammar.weights.toarray()
-    samples = np.concatenate([batch.activations() for batch in batches])
     assert_gaussian(samples, np.linalg.solve(precision, grammar.bias + 6), 0.4 * np.linalg.inv(precision))
 
 

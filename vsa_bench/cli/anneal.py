@@ -1,65 +1,76 @@
-"""Find the best state of a Harmonic Grammar by lambda-diffusion on a scheme's vectors.
+"""Find the best state of a Harmonic Grammar with a neural network.
 
-Whatever is not given is set from the problem. The answer is the best state that a run settled on.
+Whatever is not given is set from the problem. The answer is the best state found, and no proof that none is better.
 """
 
 import argparse
+import sys
 from typing import TYPE_CHECKING
 
-from vsa_bench.cli._shared import add_common, listed, print_json, print_table, progress_bar
+from vsa_bench.cli._problem import add_problem, print_outcomes, read_problem
+from vsa_bench.cli._shared import add_common, listed, print_json, progress_bar
 from vsa_bench.errors import VsaError
 
 if TYPE_CHECKING:
     from vsa_bench.harmony.outcomes import Annealed
 
-_SHOWN = 10
+_ENDINGS = {
+    "optimum": "No state can have a higher Harmony.",
+    "stop_at": "It stopped on reaching the Harmony asked for.",
+    "effort": "For a longer search, give --time-limit.",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("problem", metavar="PROBLEM.json", help="fillers, roles, bias and weights; optionally allowed, input and clamp")
+    add_problem(parser)
+    add("--time-limit", type=float, metavar="SECONDS", help="search for this long")
+    add("--stop-at", type=float, metavar="HARMONY", help="stop early on reaching this Harmony")
     add("--scheme", default="hrr", help="the scheme whose vectors hold the state (default hrr)")
     add("--dim", type=int, help="components in one bound pair")
     add("--runs", type=int, help="independent runs")
     add("--steps", type=int, help="steps in each run; fewer are faster and make more errors")
     add(
-        "--dynamics", default="mean-field", help="mean-field (default), lotka-volterra or polynomial, with any :options"
+        "--dynamics",
+        default="harmonium",
+        help="harmonium (default), projected, lotka-volterra, polynomial or mean-field, with any :options",
     )
-    add("--readout", choices=["exact", "cleanup"], help="the dual basis, or the scheme's own unbinding and a cleanup")
+    add(
+        "--readout",
+        choices=["exact", "cleanup"],
+        help="exact is the same for every scheme; cleanup reads the scheme's neurons by its own unbinding",
+    )
     add("--threshold", action="store_true", help="read the state through the scheme's threshold at each step")
     add("--temperature", type=listed(float), metavar="T,...", help="values for T to pass through, first to last")
     add("--lambda", type=listed(float), dest="lam", metavar="L,...", help="the same for lambda, such as 1,1,0,0")
-    add("--input", action="append", default=[], metavar="FILLER/ROLE=X", help="external input; may repeat")
-    add("--clamp", action="append", default=[], metavar="FILLER/ROLE", help="hold a role at a filler; may repeat")
+    add("--activations", action="store_true", help="with --json, add every run's final activations")
     add("--plot", metavar="FILE", help="draw a best run over time, as .svg, .png, .pdf or .html")
     add_common(parser)
 
 
-def _input(text: str) -> tuple[str, float]:
-    binding, _, amount = text.rpartition("=")
-    try:
-        return binding, float(amount)
-    except ValueError:
-        raise VsaError(f"--input is written FILLER/ROLE=NUMBER, not {text!r}") from None
-
-
 def run(args: argparse.Namespace) -> None:
     from vsa_bench.harmony.engine import anneal
-    from vsa_bench.harmony.grammar import HarmonicGrammar
 
-    grammar = HarmonicGrammar.load(args.problem)
-    for binding, amount in map(_input, args.input):
-        grammar = grammar.with_input({binding: amount})
-    if args.clamp:
-        clamps = grammar.state_of([grammar.index(binding) for binding in args.clamp])
-        if len(clamps) < len(set(args.clamp)):
-            raise VsaError(f"--clamp holds one role at two fillers: {', '.join(args.clamp)}")
-        grammar = grammar.clamped(clamps)
+    if args.activations and not args.json:
+        raise VsaError("--activations needs --json")
+    grammar = read_problem(args)
     if args.plot:
         from vsa_bench.report import trace
 
         trace.format_of(args.plot)  # refuse a bad name before the work
-    names = ("runs", "steps", "dynamics", "readout", "threshold", "lam", "temperature", "seed")
+    names: tuple[str, ...] = (
+        "time_limit",
+        "stop_at",
+        "runs",
+        "steps",
+        "dynamics",
+        "readout",
+        "threshold",
+        "lam",
+        "temperature",
+        "seed",
+    )
+    names += ("activations",)
     settings = {name: getattr(args, name) for name in names}
     with progress_bar("anneal") as progress:
         result = anneal(grammar, args.scheme, args.dim, trace=bool(args.plot), progress=progress, **settings)
@@ -69,22 +80,19 @@ def run(args: argparse.Namespace) -> None:
         print_json(result.to_json())
     else:
         _show(result)
+    if args.stop_at is not None and result.ended != "stop_at":
+        print(f"vsa-bench: note: Harmony {args.stop_at:g} was not reached", file=sys.stderr)
 
 
 def _show(result: "Annealed") -> None:
-    print(
-        f"{result.scheme}, dim {result.dim:,}, {result.readout} read-out, {result.dynamics}: "
-        f"{result.runs:,} runs of {result.steps:,} steps, {result.unsettled:,} unsettled"
-    )
+    network = f"{result.scheme}, dim {result.dim:,}, " * result.scheme_matters + f"{result.readout} read-out"
+    unsettled = f", {result.unsettled:,} unsettled" * bool(result.unsettled)
+    print(f"{result.dynamics}, {network}: {result.runs:,} runs of up to {result.steps:,} steps{unsettled}")
     if result.note:
         print(f"Note: {result.note}.")
     if result.best is None:
         print("No run settled on a discrete state. Raise --dim or --steps.")
         return
-    lines = [["harmony", "runs", "share", "state"]]
-    for state, harmony, count in result.outcomes[:_SHOWN]:
-        bindings = " ".join(f"{filler}/{role}" for role, filler in state.items())
-        lines.append([f"{harmony:.6g}", f"{count:,}", f"{count / result.runs:.1%}", bindings])
-    print_table(lines)
-    if rest := result.outcomes[_SHOWN:]:
-        print(f"{sum(outcome.count for outcome in rest):,} runs ended in {len(rest):,} more states; --json lists them.")
+    print_outcomes(result.outcomes, result.runs)
+    if result.ended in _ENDINGS:
+        print(_ENDINGS[result.ended])

@@ -35,7 +35,7 @@ class _EngineTask(Task):
     noise_targets = ()
     default_trials = 50
     readout: str = option("exact", choices=["exact", "cleanup"])
-    dynamics: str = option("mean-field")
+    dynamics: str = option("harmonium")
     runs: int = option(128, minimum=1, maximum=10**6)
     steps: int | None = option(None, int, minimum=1, maximum=10**9)
 
@@ -113,10 +113,23 @@ class Anneal(_EngineTask):
         return lines + [f"{name}: {curve[0]['note']}." for name, curve in curves.items() if curve[0]["note"]]
 
 
+def _whole_numbered(grammar: harmony.HarmonicGrammar) -> harmony.HarmonicGrammar:
+    return grammar.reweighted(np.rint(2 * grammar.bias), grammar.weights)
+
+
+def _every_state(grammar: harmony.HarmonicGrammar) -> tuple[np.ndarray, np.ndarray]:
+    """Each as a row of binding numbers, and their Harmonies."""
+    roles, fillers = len(grammar.roles), len(grammar.fillers)
+    check_memory(100 * roles * float(fillers) ** min(roles, 30), "listing every state", "use fewer items")
+    states = np.arange(fillers**roles)[:, None] // fillers ** np.arange(roles) % fillers + grammar.starts[:-1]
+    return states, grammar.harmonies(states)
+
+
 class _Hurried(_EngineTask):
     """Quantisation sets in while the network is still hot, so that runs end in errors."""
 
     draws_symbols = False
+    dynamics: str = option("mean-field")
     runs: int = option(1024, minimum=1, maximum=10**6)
     steps: int | None = option(60, int, minimum=1, maximum=10**9)
     temperature: float
@@ -134,18 +147,13 @@ class Errors(_Hurried):
     temperature: float = option(1.0, minimum=0)
 
     def _gaps(self, grammar: harmony.HarmonicGrammar) -> np.ndarray:
-        check_memory(
-            100 * self.items * float(self.vocab) ** min(self.items, 30), "listing every state", "use fewer items"
-        )
-        states = np.arange(self.vocab**self.items)[:, None] // self.vocab ** np.arange(self.items) % self.vocab
-        harmonies = grammar.harmonies(states + grammar.starts[:-1])
+        harmonies = _every_state(grammar)[1]
         return harmonies.max() - harmonies
 
     def network(self, trial: Trial) -> harmony.Realization:
         rng, listed = trial.rng.numpy(), 0
         for _ in range(200):
-            drawn = harmony.random_grammar("chain", self.vocab, self.items, rng)
-            grammar = harmony.HarmonicGrammar(drawn.fillers, drawn.roles, np.rint(2 * drawn.bias), drawn.weights)
+            grammar = _whole_numbered(harmony.random_grammar("chain", self.vocab, self.items, rng))
             if self.gap in (gaps := self._gaps(grammar)):
                 return harmony.Realization(grammar, trial.scheme, self.readout)
             if (listed := listed + len(gaps)) > _MOST_STATES_SEARCHED:
@@ -194,10 +202,10 @@ class SpeechErrors(_Hurried):
     default_items = default_vocab = len(_SOUNDS)
     sounds: str = option("similar", choices=["similar", "different"])
     positions: str = option("similar", choices=["similar", "different"])
-    dynamics: str = option("lotka-volterra")
+    dynamics: str = option("lotka-volterra:gradient=neurons")
     runs: int = option(256, minimum=1, maximum=10**6)
     steps: int | None = option(300, int, minimum=1, maximum=10**9)
-    temperature: float = option(0.02, minimum=0)
+    temperature: float = option(0.06, minimum=0)
 
     def roles_needed(self) -> int:
         return 4 + len(_SLOTS)
@@ -240,6 +248,49 @@ class SpeechErrors(_Hurried):
         ]
 
 
+class Sample(Task):
+    """One fixed grammar with whole-number weights; how often a sample is its n-th most probable state."""
+
+    value_name = "frequency of the state"
+    items_name = "roles"
+    default_items, default_vocab, default_trials = 3, 3, 20
+    noise_targets = ()
+    draws_symbols = False
+
+    state: int = option(1, minimum=1)
+    temperature: float = option(2.0, minimum=1e-6)
+    runs: int = option(2000, minimum=1, maximum=10**6)
+
+    def check(self, scheme: Scheme) -> None:
+        self._grammar = _whole_numbered(harmony.random_grammar("ring", self.vocab, self.items))
+        states, harmonies = _every_state(self._grammar)
+        if self.state > len(states):
+            raise VsaError(f"this grammar has {len(states):,} states")
+        chosen = np.argsort(-harmonies, kind="stable")[self.state - 1]
+        self._state, self._harmony = self._grammar.state_of(states[chosen]), harmonies[chosen]
+        self._probability = float(scipy.special.softmax(harmonies / self.temperature)[chosen])
+
+    def run(self, trial: Trial) -> float:
+        drawn = harmony.sample(self._grammar, self.temperature, self.runs, seed=trial.rng.key())
+        return sum(outcome.count for outcome in drawn.outcomes if outcome.state == self._state) / self.runs
+
+    def probes(self, measure: str) -> int:
+        return self.runs
+
+    def theory(self, scheme: Scheme) -> float:
+        return self._probability
+
+    def extras(self, row: Mapping[str, Any]) -> dict[str, Any]:
+        return {"harmony": self._harmony}
+
+    @classmethod
+    def conclusions(cls, rows: Rows) -> list[str]:
+        ratios = [row["value"] / row["theory"] for row in rows if row["status"] == "ok"]
+        return (
+            [f"Each state comes {min(ratios):.2f} to {max(ratios):.2f} times as often as it should."] if ratios else []
+        )
+
+
 @hookimpl
 def vsa_tasks() -> dict[str, type]:
-    return {"anneal": Anneal, "anneal-errors": Errors, "speech-errors": SpeechErrors}
+    return {"anneal": Anneal, "anneal-errors": Errors, "speech-errors": SpeechErrors, "sample": Sample}

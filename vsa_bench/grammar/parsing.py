@@ -18,7 +18,6 @@ from vsa_bench.grammar.expansions import expansions_of
 from vsa_bench.grammar.rules import MAX_WORDS, RewriteGrammar, as_grammar, words_of
 from vsa_bench.grammar.spans import NOTHING, Choice, SpanNetwork, choices_for, thinned
 from vsa_bench.harmony.engine import anneal
-from vsa_bench.harmony.grammar import HarmonicGrammar
 from vsa_bench.harmony.realization import Realization, realize
 
 RUNS_A_ROUND = 16
@@ -90,9 +89,7 @@ def _variant(realization: Realization, recipe: Recipe, key: int, found_in: np.nd
         bias -= _FATIGUE * (used - used @ used / used.sum()) * ~empty
     weights = plain.weights + scipy.sparse.diags_array(2 * sharpen)
     variant = copy.copy(realization)
-    variant.grammar = HarmonicGrammar.from_arrays(
-        plain.fillers, plain.roles, plain.filler_index, plain.role_index, bias, weights, within_roles=True
-    )
+    variant.grammar = plain.reweighted(bias, weights)
     return variant
 
 

@@ -137,9 +137,8 @@ class SpanNetwork:
         # The square of the root's need is a constant, which joins the bias of whatever fills the root.
         bias = -2 * surplus[[0]].toarray()[0] - (role_index == 0)
         roles = [_role(*span) for span in self._choices]
-        self.grammar = HarmonicGrammar.from_arrays(
-            fillers, roles, filler_index, role_index, bias, -2 * (surplus.T @ surplus), within_roles=True
-        )
+        bindings_alone = HarmonicGrammar.from_arrays(fillers, roles, filler_index, role_index)
+        self.grammar = bindings_alone.reweighted(bias, -2 * (surplus.T @ surplus))
 
     def tree(self, state: Mapping[str, str], words: list[str]) -> str:
         """A state of Harmony 0, in Penn brackets."""

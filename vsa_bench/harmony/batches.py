@@ -1,108 +1,176 @@
-"""Runs that advance together: through the fused kernel where there is one, and otherwise in NumPy."""
+"""Runs that advance together. This is the plain NumPy way; a dynamics may bring a kernel of its own."""
 
 from __future__ import annotations
 
-from typing import Any
+import math
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from vsa_bench import kernels
+from vsa_bench.algebra.stream import Stream, derive
 from vsa_bench.errors import VsaError
-from vsa_bench.harmony.dynamics import Dynamics, Moments
-from vsa_bench.harmony.media import Span
+from vsa_bench.harmony.media import Neurons
+
+if TYPE_CHECKING:
+    from vsa_bench.harmony.dynamics import Dynamics
 
 LANES = 16
-_FEWEST_IN_BYTES = 32
+SETTLED_WITHIN = 0.1
+"""A run has settled if every activation is this near to its value in one discrete state."""
+_DIVERGED = 1e6
+
+
+class Moments(NamedTuple):
+    """The schedules at some consecutive steps, each of shape (steps,)."""
+
+    progress: np.ndarray
+    lam: np.ndarray
+    temperature: np.ndarray
+    dt: np.ndarray
+    noise: np.ndarray
+    """The standard deviation that a step adds to each neuron."""
+    relaxation: np.ndarray
+
+
+class Step(NamedTuple):
+    """One step of a batch of runs, as `Dynamics.update` sees it."""
+
+    progress: float
+    lam: float
+    temperature: float
+    dt: float
+    noise: np.ndarray
+    """Of shape (runs, 1): the standard deviation of the noise in this step."""
+    rng: Stream
+    memory: dict[str, Any]
+    """Whatever the rule keeps from one step to the next, such as a velocity. It starts empty."""
 
 
 class Batch:
-    """Consecutive runs, in NumPy. What a run does depends on its number and the key alone."""
+    """Consecutive runs of a dynamics. What a run does depends on its number and the key alone.
 
-    def __init__(self, dynamics: Dynamics, start: np.ndarray, key: int, runs: range) -> None:
-        self.dynamics, self.medium, self.key, self.runs = dynamics, dynamics.medium, key, runs
-        self.factors = np.asarray(dynamics.noise_factors(np.array(runs)), np.float32)[:, None]
-        self.state = start.repeat(len(runs), axis=0)
+    ``start`` is the medium's first state, of shape (1, width), or None for the dynamics' own.
+    """
+
+    def __init__(self, dynamics: Dynamics, start: np.ndarray | None, key: int, runs: range) -> None:
+        self.dynamics, self.medium, self.landscape = dynamics, dynamics.medium, dynamics.landscape
+        self.key, self.runs, self.steps_taken = key, runs, 0
+        self.begin(start)
+
+    @classmethod
+    def nanoseconds(cls, dynamics: Dynamics) -> float:
+        """Roughly, for one step of one run. Budgets are counted in these, so that a result never depends on a clock."""
+        medium, landscape = dynamics.medium, dynamics.landscape
+        return (medium.cost + landscape.grammar.weights.nnz + 40 * (landscape.size + medium.rank)) / 10
+
+    @classmethod
+    def size(cls, dynamics: Dynamics) -> int:
+        """The runs in a batch. It depends on the problem alone, since BLAS may round differently for other shapes."""
+        if isinstance(dynamics.medium, Neurons):
+            return int(min(4 * LANES, max(1, 2.5e6 / cls.nanoseconds(dynamics))))
+        return 4 * LANES if dynamics.landscape.size < 1 << 14 else LANES
+
+    def first_state(self, start: np.ndarray | None) -> np.ndarray:
+        return self.medium.encode(np.asarray(self.dynamics.start(), np.float32)[None]) if start is None else start
+
+    def begin(self, start: np.ndarray | None) -> None:
+        self.state = self.first_state(start).repeat(len(self.runs), axis=0)
+        self.factors = np.asarray(self.dynamics.noise_factors(np.array(self.runs)), np.float32)[:, None]
+        self.memory: dict[str, Any] = {}
+
+    def stream(self, step: int) -> Stream:
+        """Draws that belong to this batch at this step."""
+        return Stream(derive(self.key, self.runs.start, step))
 
     def draws(self, step: int) -> np.ndarray:
-        """Standard normal, one run a row. In the span these are the kernel's own."""
-        if isinstance(self.medium, Span):
-            blocks = np.empty((-(-len(self.runs) // LANES), self.medium.rank, LANES), np.float32)
-            for place, block in enumerate(blocks):
-                kernels.diffusion.fill_noise(block.reshape(-1), self.key, self.runs.start // LANES + place, step)
-            return _by_run(blocks)[: len(self.runs)]
-        rows = np.empty((len(self.runs), self.medium.rank + self.medium.rank % 2), np.float32)
-        kernels.diffusion.fill_noise(rows.reshape(-1), self.key, self.runs.start, step)
-        return rows[:, : self.medium.rank]
+        """Standard normal, one run a row. Where a kernel could run, these are the kernel's own."""
+        rank = self.medium.rank
+        if isinstance(self.medium, Neurons):
+            return Stream(derive(self.key, self.runs.start, step, "noise")).normal((len(self.runs), rank))
+        blocks = np.empty((-(-len(self.runs) // LANES), rank, LANES), np.float32)
+        for place, block in enumerate(blocks):
+            kernels.diffusion.fill_noise(block.reshape(-1), self.key, self.runs.start // LANES + place, step)
+        return LaneBatch.by_run(blocks, (len(self.runs), rank))
 
-    def _checked(self, forces: Any) -> tuple[np.ndarray | None, np.ndarray | None]:
-        shape = (len(self.runs), self.medium.landscape.size)
+    def advance(self, moments: Moments) -> None:
+        """Take a step for each moment. The first has the number `steps_taken`, which the caller then raises."""
+        with np.errstate(all="ignore"):  # a diverging run is reported afterwards
+            for number, (*schedules, noise, rate) in enumerate(np.transpose(moments).tolist(), self.steps_taken):
+                step = Step(*schedules, noise * self.factors, self.stream(number), self.memory)  # type: ignore[call-arg]
+                activations = self.medium.activations(self.state, step.rng)
+                if (updated := self.dynamics.update(activations, step)) is None:
+                    self._diffuse(activations, step, rate, self.draws(number) * step.noise)
+                elif np.shape(updated) == activations.shape:
+                    self.state = self.medium.encode(np.asarray(updated, np.float32))
+                else:
+                    raise VsaError(f"{type(self.dynamics).__name__}.update must return shape {activations.shape}")
+
+    def _diffuse(self, activations: np.ndarray, step: Step, rate: float, noise: np.ndarray) -> None:
+        forces, dt, shape = self.dynamics.forces(activations, step.lam, step.temperature), step.dt, activations.shape
         if not (
             isinstance(forces, tuple) and len(forces) == 2 and all(f is None or np.shape(f) == shape for f in forces)
         ):
             raise VsaError(f"{type(self.dynamics).__name__}.forces must return two values, each None or {shape}")
-        return forces
+        gradient, flow = (None if force is None else (dt * force).astype(np.float32, copy=False) for force in forces)
+        shift = np.zeros_like(activations) if flow is None else flow
+        if not self.medium.exact:
+            shift += dt * rate * activations
+            self.state *= 1 - dt * rate
+        self.medium.step(self.state, gradient, shift, noise)
 
-    def advance(self, moments: Moments, first_step: int) -> None:
-        medium, state = self.medium, self.state
-        with np.errstate(all="ignore"):  # a diverging run is reported after the round
-            for step, (lam, temperature, dt, noise, rate) in enumerate(np.transpose(moments).tolist(), first_step):
-                activations = medium.activations(state)
-                gradient, flow = self._checked(self.dynamics.forces(activations, lam, temperature))
-                shift = np.zeros_like(activations) if flow is None else (dt * flow).astype(np.float32, copy=False)
-                climb = None if gradient is None else (dt * gradient).astype(np.float32, copy=False)
-                if not medium.exact:
-                    shift += dt * rate * activations
-                    state *= 1 - dt * rate
-                medium.step(state, climb, shift, self.draws(step) * (noise * self.factors))
-
-    def largest(self) -> float:
-        return float(np.abs(self.state).max())
+    def diverged(self) -> bool:
+        return not np.abs(self.state).max() < _DIVERGED
 
     def activations(self) -> np.ndarray:
-        return self.medium.activations(self.state)
+        """Of shape (runs, bindings)."""
+        return self.medium.activations(self.state, self.stream(self.steps_taken))
+
+    def answers(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of the runs that have a discrete state to give, and for each the numbers of its bindings."""
+        activations = self.activations()
+        states = self.landscape.winners(activations)
+        rows = np.flatnonzero(np.abs(activations - self.landscape.one_hot(states)).max(axis=1) < SETTLED_WITHIN)
+        return rows, states[rows]
+
+    def best_harmony(self) -> float:
+        """In the grammar's units, the best that `answers` would give now, if that is known without looking."""
+        return -math.inf
 
 
-def _by_run(blocks: np.ndarray) -> np.ndarray:
-    return blocks.transpose(0, 2, 1).reshape(-1, blocks.shape[1])
+class LaneBatch(Batch):
+    """For kernels of `vsa_bench.kernels.diffusion`: `state` is blocks of 16 runs, with one run in each lane."""
 
+    @classmethod
+    def nanoseconds(cls, dynamics: Dynamics) -> float:
+        return super().nanoseconds(dynamics) / 4
 
-class Fused(Batch):
-    """The same runs, in `vsa_bench.kernels.diffusion`."""
+    @classmethod
+    def size(cls, dynamics: Dynamics) -> int:
+        return LANES if cls.nanoseconds(dynamics) > 1000 else 4 * LANES
 
-    def __init__(
-        self, dynamics: Dynamics, start: np.ndarray, key: int, runs: range, arguments: tuple[Any, ...]
-    ) -> None:
-        self.medium, self.key, self.runs, self.arguments = dynamics.medium, key, runs, arguments
-        blocks, self.size = -(-len(runs) // LANES), dynamics.landscape.size
-        self.factors = np.asarray(dynamics.noise_factors(runs.start + np.arange(blocks * LANES)), np.float32)
-        self.state, self.work = (kernels.diffusion.blank_blocks(rows, self.size) for rows in (blocks, 12))
-        self.state[:, : self.size * LANES] = start.repeat(LANES)
+    @staticmethod
+    def in_lanes(rows: np.ndarray) -> np.ndarray:
+        """From one run a row to blocks."""
+        blocks = kernels.diffusion.blank_blocks(-(-len(rows) // LANES), rows.shape[1])
+        runs = np.arange(len(rows))
+        blocks.reshape(len(blocks), -1, LANES)[runs // LANES, : rows.shape[1], runs % LANES] = rows
+        return blocks
 
-    def advance(self, moments: Moments, first_step: int) -> None:
-        table, block = np.stack(moments, axis=1), self.runs.start // LANES
-        kernels.diffusion.advance(
-            self.state, self.factors, self.work, *self.arguments, table, self.key, block, first_step
-        )
+    @staticmethod
+    def by_run(blocks: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        """From blocks to rows of this shape."""
+        rows = blocks.reshape(len(blocks), -1, LANES).transpose(0, 2, 1).reshape(len(blocks) * LANES, -1)
+        return rows[: shape[0], : shape[1]]
+
+    def begin(self, start: np.ndarray | None) -> None:
+        runs = np.arange(self.runs.start, self.runs.start + -(-len(self.runs) // LANES) * LANES)
+        self.factors = np.asarray(self.dynamics.noise_factors(runs), np.float32)
+        self.state = self.in_lanes(np.broadcast_to(self.first_state(start), (len(runs), self.landscape.size)))
+
+    def place(self) -> tuple[int, int, int]:
+        """The key, the first block and the first step, as those kernels take them."""
+        return self.key, self.runs.start // LANES, self.steps_taken
 
     def activations(self) -> np.ndarray:
-        rows = _by_run(self.state.reshape(len(self.state), -1, LANES))
-        return self.medium.activations(rows[: len(self.runs), : self.size])
-
-
-def fused_arguments(dynamics: Dynamics) -> tuple[Any, ...] | None:
-    """What the kernel needs to know of the dynamics, landscape and medium; None if it cannot run them."""
-    medium, landscape, form = dynamics.medium, dynamics.landscape, dynamics.fused()
-    if form is None or not isinstance(medium, Span):
-        return None
-    tiles = kernels.tiles
-    writes, unused = form.climbs or not medium.exact, np.ones((1, 1), np.float32)
-    # Where the read-out magnifies some directions of noise much more than others, bytes would blur the weak ones.
-    in_bytes = kernels.simd.HAS_DOT4 and not writes and landscape.size >= _FEWEST_IN_BYTES and medium.noise_gain < 3
-    write = tiles.of_dense(medium.write if writes else unused)
-    read = tiles.of_dense(unused if in_bytes else medium.read)
-    mix = tiles.mixer(medium.read if in_bytes else unused)
-    return (
-        (form.kind, form.climbs, form.bias.astype(np.float32), float(form.gain), float(form.bowl)),
-        (landscape.starts, tiles.of_sparse(landscape.weights)),
-        (0.0 if medium.exact else medium.realization.sharpness, write, read, medium.rank, in_bytes, mix),
-    )
+        return self.medium.activations(self.by_run(self.state, (len(self.runs), self.landscape.size)), Stream(0))

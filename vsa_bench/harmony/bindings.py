@@ -71,6 +71,14 @@ class Bindings:
         self.starts = np.concatenate([[0], np.cumsum(sizes)])
         """Role r has the bindings ``starts[r]:starts[r + 1]``."""
 
+    def _keep(self, bindings: np.ndarray) -> None:
+        """Drop the other bindings, and the roles that they leave empty."""
+        roles, role_index = np.unique(self.role_index[bindings], return_inverse=True)
+        self.roles = tuple(self.roles[role] for role in roles.tolist())
+        self._numbers = self._numbers | {"role": {_composed(name): number for number, name in enumerate(self.roles)}}
+        vars(self).pop("_bindings", None)
+        self._arrange(role_index, self.filler_index[bindings])
+
     def __len__(self) -> int:
         """The number of bindings."""
         return len(self.role_index)

@@ -1,52 +1,36 @@
-"""What the hook ``vsa_dynamics`` returns: the forces on activations, and their schedules."""
+"""What the hook ``vsa_dynamics`` returns: a rule that moves activations, and its schedules."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
 from vsa_bench.algebra.options import Configurable, option, refuse_unknown, split_spec
 from vsa_bench.errors import VsaError
+from vsa_bench.harmony.batches import Batch, Step
 from vsa_bench.harmony.landscape import Landscape
+from vsa_bench.harmony.media import Medium
 from vsa_bench.harmony.schedules import through
 from vsa_bench.host.registry import registry
-
-if TYPE_CHECKING:
-    from vsa_bench.harmony.media import Medium
 
 Forces = tuple[np.ndarray | None, np.ndarray | None]
 
 
-class Fusion(NamedTuple):
-    """Forces that `vsa_bench.kernels.diffusion` can compute."""
-
-    kind: int
-    climbs: bool
-    """Whether gradients are taken with respect to the neurons."""
-    bias: np.ndarray
-    gain: float
-    bowl: float = 0.0
-
-
-class Moments(NamedTuple):
-    """The schedules at some consecutive steps."""
-
-    lam: np.ndarray
-    temperature: np.ndarray
-    dt: np.ndarray
-    noise: np.ndarray
-    """The standard deviation that a step adds to each neuron."""
-    relaxation: np.ndarray
-
-
 class Dynamics(Configurable):
-    """Lambda-diffusion (Smolensky 2012, 6.1.2). A subclass need only define `forces`, in plain NumPy.
+    """A subclass defines `forces` for a lambda-diffusion (Smolensky 2012, 6.1.2), or `update` for any other rule.
 
-    Temperatures are in the units of the landscape. Schedules take and return arrays with one entry a step.
+    Activations are float32, of shape (runs, bindings). Temperatures are in the units of ``self.landscape``.
+    Schedules take and return arrays with one entry a step.
+
+    >>> class Greedy(Dynamics):
+    ...     def update(self, activations, step):
+    ...         return self.landscape.one_hot(self.landscape.winners(self.landscape.net_input(activations)))
     """
 
     default_steps: ClassVar[int] = 600
+    restarts: ClassVar[bool] = False
+    """Whether short runs are worth trying, so that a search begins with them and lengthens them as it needs to."""
     dt: float | None = option(None, float, minimum=1e-12)
     """A fixed step size, in place of `step_size`."""
 
@@ -54,26 +38,37 @@ class Dynamics(Configurable):
         vars(self).update(settings)
         self.landscape, self.medium = landscape, medium
 
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        # New forces must take effect even where a parent class has a kernel for its own.
-        if "forces" in vars(cls) and "fused" not in vars(cls):
-            cls.fused = Dynamics.fused  # type: ignore[method-assign]
+    @classmethod
+    def climbs_neurons(cls, settings: dict[str, Any]) -> bool:
+        """Whether, under the exact read-out too, gradients are taken over the neurons, and noise falls on them."""
+        return False
 
     def forces(self, activations: np.ndarray, lam: float, temperature: float) -> Forces:
         """A gradient and a flow, each shaped like the activations or None. Their sum is the drift.
 
-        The gradient is that of some function of the activations, which the neurons then climb. The flow is a
-        velocity of the activations themselves. The two differ wherever binding vectors are not orthonormal.
+        The gradient is that of some function of the activations. The flow is a velocity of the activations
+        themselves. The two differ only under `climbs_neurons`.
         """
-        raise VsaError(f"the dynamics {type(self).__name__} does not define forces()")
+        raise VsaError(f"the dynamics {type(self).__name__} defines neither forces() nor update()")
 
-    def fused(self) -> Fusion | None:
-        """The same forces for the kernel, if it has them."""
+    def update(self, activations: np.ndarray, step: Step) -> np.ndarray | None:
+        """The activations after one step, noise included, which the neurons then hold. None follows `forces`."""
         return None
 
+    def kernel(self) -> type[Batch] | None:
+        """A faster way to run the same rule, if there is one here.
+
+        It is used only for the class that defines it, so that any override in a subclass runs. A subclass that keeps
+        the rule opts in with ``kernel = Parent.kernel``.
+        """
+        return None
+
+    def variants(self) -> list[Dynamics]:
+        """Forms of this dynamics among which a search shares its effort, favouring those that do best."""
+        return [self]
+
     def start(self) -> np.ndarray:
-        """The activations that the first state encodes."""
+        """The activations that the first state encodes, of shape (bindings,)."""
         return self.landscape.uniform
 
     def lam(self, progress: np.ndarray) -> np.ndarray:
@@ -96,6 +91,10 @@ class Dynamics(Configurable):
     def noise_factors(self, runs: np.ndarray) -> np.ndarray:
         """What the noise is multiplied by in the runs with these numbers."""
         return np.ones(len(runs))
+
+
+def batch_class(dynamics: Dynamics) -> type[Batch]:
+    return ("kernel" in vars(type(dynamics)) and dynamics.kernel()) or Batch
 
 
 def find_dynamics(spec: str) -> tuple[type[Dynamics], dict[str, Any]]:

@@ -1,142 +1,130 @@
-"""`anneal`: many runs of lambda-diffusion, and the states that they settle on."""
+"""`anneal`: many runs of a dynamics, and the states that they give."""
 
 from __future__ import annotations
 
-import os
-from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numba.core import event
 
 from vsa_bench import kernels
+from vsa_bench.algebra.noise import NoiseStep
 from vsa_bench.algebra.scheme import Scheme
-from vsa_bench.errors import VsaError, check_memory, checked_seed, expected, whole_number
-from vsa_bench.files import FilePath
-from vsa_bench.harmony import schedules
-from vsa_bench.harmony.checks import real_array
-from vsa_bench.harmony.dynamics import find_dynamics
-from vsa_bench.harmony.grammar import HarmonicGrammar
-from vsa_bench.harmony.landscape import Landscape
-from vsa_bench.harmony.media import medium_for
-from vsa_bench.harmony.outcomes import Annealed, Outcome
-from vsa_bench.harmony.realization import Realization, realize
-from vsa_bench.harmony.simulation import TRACE_POINTS, Progress, Simulation
+from vsa_bench.algebra.stream import derive
+from vsa_bench.errors import check_memory, expected, whole_number
+from vsa_bench.harmony.annealing import TRACE_POINTS
+from vsa_bench.harmony.checks import positive, real
+from vsa_bench.harmony.outcomes import Annealed
+from vsa_bench.harmony.preparation import Input, Preparation, Problem
+from vsa_bench.harmony.realization import Realization
+from vsa_bench.harmony.schedules import Schedule
+from vsa_bench.harmony.search import MAX_RUNS, MAX_STEPS, Clock, Limits, Progress, Search, default_runs
 
-SETTLED_WITHIN = 0.1
-"""A run has settled if every activation is this near to its value in one discrete state."""
-MAX_RUNS = 10**8
-MAX_STEPS = 10**9
-
-
-def settled_states(landscape: Landscape, activations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that are near a discrete state, and the numbers of those states' bindings."""
-    present = activations > 0.5
-    near = (np.abs(activations - present) < SETTLED_WITHIN) & (landscape.by_role(np.add, present.astype(np.int32)) == 1)
-    rows = np.flatnonzero(near.all(axis=1))
-    return rows, np.nonzero(present[rows])[1].reshape(len(rows), len(landscape.sizes))
+DEFAULT_DYNAMICS = "harmonium"
 
 
 def anneal(
-    grammar: HarmonicGrammar | Realization | FilePath,
+    grammar: Problem,
     scheme: str | Scheme = "hrr",
     dim: int | None = None,
     *,
+    time_limit: float | None = None,
+    stop_at: float | None = None,
     runs: int | None = None,
     steps: int | None = None,
-    dynamics: str = "mean-field",
+    dynamics: str = DEFAULT_DYNAMICS,
     readout: str | None = None,
     threshold: bool = False,
-    lam: schedules.Schedule | None = None,
-    temperature: schedules.Schedule | None = None,
+    noise: Sequence[NoiseStep] = (),
+    lam: Schedule | None = None,
+    temperature: Schedule | None = None,
+    input: Input | None = None,
     start: Any = None,
     seed: int = 0,
     trace: bool = False,
+    activations: bool = False,
     progress: Progress | None = None,
 ) -> Annealed:
-    """Look for a grammar's best state by lambda-diffusion on a scheme's vectors.
+    """Look for a grammar's best state with a neural network. Whatever is left as None is set from the problem.
 
-    Whatever is left as None is set from the problem. ``dynamics`` may carry options, as in
-    ``lotka-volterra:bowl=6``. With ``threshold``, the read-out sees the state through the scheme's own threshold.
-    ``start`` is a first state of the neurons. ``trace`` records a run that reached the best state.
-    A `Realization` brings its own scheme, dim and read-out.
+    Args:
+        grammar: A `HarmonicGrammar`, the path of a problem file, or a `Realization`, which brings its own scheme,
+            dim and read-out.
+        scheme, dim: The vectors that hold the state. They matter only under the ``cleanup`` read-out.
+        time_limit: Search for this many seconds, set-up included and the compiling of kernels not.
+        stop_at: Stop early on reaching this Harmony.
+        runs, steps: How many runs to make, and how long each is.
+        dynamics: A name with any options, as in ``lotka-volterra:bowl=6``.
+        readout: ``exact`` or ``cleanup``.
+        threshold: Read the neurons through the scheme's own threshold.
+        noise: What strikes the neurons each time that they are read, such as ``gauss:0`` or ``quantize:2``.
+        lam, temperature: A constant, values to pass through, or a function of progress from 0 to 1.
+        input: More external input, by the names of bindings or of shape (bindings,); or a function of progress.
+        start: The neurons' first state, of shape (neurons,).
+        seed: Fixes every draw.
+        trace: Record a run that reached the best state.
+        activations: Keep every run's final activations.
+        progress: Called now and then with the share of the work that is done.
+
+    Returns:
+        An `Annealed`, whose ``best`` has the ``state`` and its ``harmony``.
+
+    >>> from vsa_bench.harmony import HarmonicGrammar
+    >>> grammar = HarmonicGrammar(["a", "b"], ["x", "y"], {"a/x": 1}, [("a/x", "b/y", 2)])
+    >>> anneal(grammar).best[:2]
+    ({'x': 'a', 'y': 'b'}, 3.0)
     """
-    kind, settings = find_dynamics(dynamics)
-    steps = None if steps is None else whole_number(steps, "steps", 1, MAX_STEPS)
-    runs = None if runs is None else whole_number(runs, "runs", 1, MAX_RUNS)
-    seed = checked_seed(seed)
-    if isinstance(grammar, str | os.PathLike):
-        grammar = HarmonicGrammar.load(grammar)
-    if not isinstance(grammar, HarmonicGrammar | Realization):
-        raise VsaError(f"expected a HarmonicGrammar or the path of a problem file, not {type(grammar).__name__}")
-    whole = grammar.grammar if isinstance(grammar, Realization) else grammar
-    free, kept = whole.free()
-    if trace:
-        check_memory(16 * TRACE_POINTS * len(free), f"a trace of {len(free):,} bindings", "leave it out")
-    if not isinstance(grammar, Realization):
-        network = realize(free, scheme, dim, readout="cleanup" if threshold and readout is None else readout, seed=seed)
-    elif readout in (None, grammar.readout):
-        network = grammar.of_free_roles()
-    else:
-        raise VsaError(f"this network has the {grammar.readout} read-out already; give readout to realize")
-    if start is not None:
-        start = real_array(start, "the start", network.neurons, (1,))
-        if isinstance(grammar, Realization) and whole.clamp and network.readout == "exact":
-            start = grammar.activations(start)[kept] @ network.vectors  # or the clamped roles would be crosstalk
-
-    counts: Counter[tuple[int, ...]] = Counter()
-    first_seen: dict[tuple[int, ...], tuple[range, int]] = {}
-    with kernels.blas.one_thread():
-        chosen = kind(network.landscape, medium_for(network, threshold), settings)
-        simulation = Simulation(chosen, steps, seed, lam, temperature, start)
-        runs = runs or simulation.default_runs()
-        for batch in simulation.finished(runs, progress):
-            rows, states = settled_states(network.landscape, batch.activations())
-            for row, state in zip(rows.tolist(), map(tuple, kept[states].tolist()), strict=True):
-                counts[state] += 1
-                first_seen.setdefault(state, (batch.runs, batch.runs[row]))
-        found, outcomes = _ranked(whole, counts)
+    limits = Limits(
+        None if runs is None else whole_number(runs, "runs", 1, MAX_RUNS),
+        None if steps is None else whole_number(steps, "steps", 1, MAX_STEPS),
+        None if time_limit is None else positive(time_limit, "time_limit"),
+        None if stop_at is None else real(stop_at, "stop_at"),
+    )
+    with event.install_listener("numba:compiler_lock", clock := Clock()), kernels.blas.one_thread():
+        ready = Preparation(grammar, scheme, dim, dynamics, readout, threshold, noise, start, seed)
+        first, tally = ready.scheduled(ready.annealing, lam, temperature, input), ready.tally
+        if trace:
+            check_memory(
+                16 * TRACE_POINTS * len(tally.free), f"a trace of {len(tally.free):,} bindings", "leave it out"
+            )
+        if first.steer or activations:  # a model of behaviour, whose runs should all be alike
+            limits = limits._replace(
+                runs=limits.runs or default_runs(first), steps=steps or first.dynamics.default_steps
+            )
+        if activations:
+            check_memory(12 * (limits.runs or 0) * len(ready.grammar), "every run's activations", "ask for fewer runs")
+        alike = first.steer or activations or first.temperature or start is not None
+        variants = [
+            replace(first, dynamics=variant, key=derive(first.key, number) if number else first.key)
+            for number, variant in enumerate([first.dynamics] if alike else first.dynamics.variants())
+        ]
+        search = Search(tally, limits, clock, progress, activations)
+        ended = search.run(variants)
         traced = None
         if trace:
-            first_run = range(min(runs, simulation.batch_size())), 0
-            traced = simulation.trace(*(first_seen[found[0]] if found else first_run))
-            traced = replace(traced, harmony=traced.harmony + whole.clamped_harmony(kept))
-    made, note = network.scheme, describe_threshold(network.scheme, threshold)
-    ran = (runs, simulation.steps, made.name, made.dim, network.readout, dynamics)
-    return Annealed(outcomes, runs - counts.total(), *ran, note, traced)
+            origin = tally.best_origin() if len(tally) else search.first
+            traced = origin.annealing.trace(*origin[1:])
+            traced = replace(traced, harmony=traced.harmony + tally.grammar.clamped_harmony(tally.kept))
+    final = None if search.activations is None else ready.per_binding(np.concatenate(search.activations))
+    counts = search.runs - len(tally), search.runs, search.longest
+    return Annealed(tally.ranking(), *counts, ended, **ready.description, trace=traced, activations=final)
 
 
 def quantize(network: Realization, state: Any, dynamics: str = "lotka-volterra") -> dict[str, str] | None:
-    """The discrete state that attracts a state of the neurons under quantisation alone (Theorem 6.1.1), if any."""
+    """The discrete state that attracts a state of the neurons under quantisation alone (Theorem 6.1.1), if any.
+
+    Args:
+        network: As `realize` gives.
+        state: Of shape (neurons,).
+        dynamics: Whose quantiser to use.
+
+    >>> from vsa_bench.harmony import HarmonicGrammar, realize
+    >>> network = realize(HarmonicGrammar(["a", "b"], ["x"]))
+    >>> quantize(network, 0.6 * network.encode({"x": "b"}) + 0.4 * network.encode({"x": "a"}))
+    {'x': 'b'}
+    """
     expected(network, Realization, "a network, as realize gives")
     best = anneal(network, runs=1, steps=2000, dynamics=dynamics, lam=0, start=state).best
     return best.state if best else None
-
-
-def _with_clamps(grammar: HarmonicGrammar, states: np.ndarray) -> np.ndarray:
-    """Rows of the free roles' bindings, as rows of every role's."""
-    held = grammar.some_indices(grammar.clamp)
-    full = np.empty((len(states), len(grammar.roles)), np.int64)
-    full[:, grammar.role_index[held]] = held
-    full[:, grammar.role_index[states[0]]] = states
-    return full
-
-
-def _ranked(grammar: HarmonicGrammar, counts: Counter[tuple[int, ...]]) -> tuple[list[tuple[int, ...]], list[Outcome]]:
-    if not counts:
-        return [], []
-    found = [state for state, _ in counts.most_common()]
-    full = _with_clamps(grammar, np.array(found))
-    harmonies = grammar.harmonies(full)
-    order = np.argsort(-harmonies, kind="stable")
-    outcomes = [Outcome(grammar.state_of(full[i]), float(harmonies[i]), counts[found[i]]) for i in order]
-    return [found[i] for i in order], outcomes
-
-
-def describe_threshold(scheme: Scheme, threshold: bool) -> str | None:
-    """What a reader must know to compare this scheme's results with another's."""
-    if threshold:
-        return "the state was thresholded at each step"
-    if scheme.superposition.linear:
-        return None
-    return "ran on the sum before the threshold: the same network as any scheme with these vectors and a plain sum"

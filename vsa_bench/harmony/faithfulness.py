@@ -87,6 +87,4 @@ def faithful(
     given = [_BLANK if symbol == empty else symbol for symbol in given]
     terms = [_terms(grammar, relation, given, empty) for relation in relations.relations.values()]
     bias, weights = (np.sum(parts, axis=0) for parts in zip(*terms, strict=True))
-    names = grammar.fillers, grammar.roles, grammar.filler_index, grammar.role_index
-    joined = HarmonicGrammar.from_arrays(*names, grammar.bias, grammar.weights + weights, within_roles=True)
-    return joined.with_input(grammar.input + bias).clamped(grammar.clamp)
+    return grammar.reweighted(grammar.bias, grammar.weights + weights).with_input(bias)

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy  # its submodules load at first use
 
+from vsa_bench import kernels
 from vsa_bench.errors import VsaError, flag
 from vsa_bench.files import FilePath
 from vsa_bench.harmony.bindings import Bindings, State
 from vsa_bench.harmony.checks import check_finite, real, real_array
 
-_NET_INPUTS_AT_ONCE = 1 << 22
+if TYPE_CHECKING:
+    from vsa_bench.kernels.states import Wiring
 
 Amounts = Mapping[Any, float] | Sequence[float] | np.ndarray
 """Numbers by the name of a binding, or one for every binding in order."""
@@ -25,7 +27,8 @@ class HarmonicGrammar(Bindings):
 
     A state's Harmony is the sum of its bindings' biases and inputs, and of the weight of each pair in it.
     Bindings are numbered role by role. ``weights`` lists ``(binding, binding, weight)`` once for each pair, or
-    is a symmetric matrix, dense or sparse. ``allowed`` limits some roles to some fillers.
+    is a symmetric matrix, dense or sparse. In both, a binding's weight with itself counts once. ``allowed`` limits
+    some roles to some fillers.
 
     Weights within a role shape only blends, and can make the best state unstable. Unless ``within_roles`` is
     set, they are left out, and a binding's weight with itself joins its bias.
@@ -46,7 +49,7 @@ class HarmonicGrammar(Bindings):
         super().__init__(fillers, roles)
         self._allow(allowed)
         self._weigh(bias, weights, within_roles)
-        self.input = self._amounts(input, "input")
+        self.input = self.amounts(input, "input")
         self.clamp = self.state_of(self.some_indices(clamp, "the clamp"))
 
     @classmethod
@@ -81,11 +84,23 @@ class HarmonicGrammar(Bindings):
             raise type(error)(f"in the problem file {path}: {error}") from None
 
     def _weigh(self, bias: Amounts | None, weights: Any, within_roles: bool) -> None:
-        matrix = self._matrix(weights).tocoo()
-        self.bias = self._amounts(bias, "bias") + (0 if flag(within_roles, "within_roles") else matrix.diagonal() / 2)
-        kept = (matrix.data != 0) & (bool(within_roles) | (self.role_index[matrix.row] != self.role_index[matrix.col]))
-        self.weights = scipy.sparse.csr_array((matrix.data[kept], (matrix.row[kept], matrix.col[kept])), matrix.shape)
+        matrix, self.bias = self._matrix(weights).tocoo(), self.amounts(bias, "bias")
+        if flag(within_roles, "within_roles"):
+            kept, values = matrix.data != 0, matrix.data * (1 + (matrix.row == matrix.col))
+        else:
+            kept, values = (
+                (matrix.data != 0) & (self.role_index[matrix.row] != self.role_index[matrix.col]),
+                matrix.data,
+            )
+            self.bias += matrix.diagonal()
+        self.weights = scipy.sparse.csr_array((values[kept], (matrix.row[kept], matrix.col[kept])), matrix.shape)
         """Sparse and symmetric: the Harmony of activations c is ``(bias + input) @ c + c @ weights @ c / 2``."""
+
+    def reweighted(self, bias: np.ndarray, weights: Any) -> HarmonicGrammar:
+        """The same bindings, input and clamps, with these as the attributes `bias` and `weights`."""
+        changed = copy.copy(self)
+        changed.bias, changed.weights = bias, scipy.sparse.csr_array(weights).sorted_indices()
+        return changed
 
     def _matrix(self, weights: Any) -> Any:
         shape = (len(self), len(self))
@@ -125,9 +140,10 @@ class HarmonicGrammar(Bindings):
             pairs[pair] = weight
         rows, columns = np.array(list(pairs), np.int64).reshape(-1, 2).T
         upper = scipy.sparse.csr_array((np.array(list(pairs.values())), (rows, columns)), shape)
-        return upper + upper.T
+        return upper + scipy.sparse.triu(upper, 1).T
 
-    def _amounts(self, given: Amounts | None, what: str) -> np.ndarray:
+    def amounts(self, given: Amounts | None, what: str) -> np.ndarray:
+        """One number for each binding, from numbers by name or in order. ``what`` names them in messages."""
         if not isinstance(given, Mapping | None):
             return real_array(given, f"the {what}, unless it maps bindings to numbers,", len(self), (1,))
         amounts, seen = np.zeros(len(self)), set()
@@ -150,20 +166,25 @@ class HarmonicGrammar(Bindings):
 
     def harmonies(self, indices: np.ndarray) -> np.ndarray:
         """The Harmony of each row of binding numbers."""
-        totals, step = (self.bias + self.input)[indices].sum(axis=1), max(1, _NET_INPUTS_AT_ONCE // len(self))
-        for first in range(0, len(indices), step):
-            rows = indices[first : first + step]
-            ends = np.arange(len(rows) + 1) * rows.shape[1]
-            present = scipy.sparse.csr_array((np.ones(rows.size), rows.ravel(), ends), (len(rows), len(self)))
-            totals[first : first + step] += (present @ self.weights * present).sum(axis=1) / 2
-        return totals
+        rows = np.ascontiguousarray(indices, np.int64)
+        if rows.ndim != 2 or (rows.size and not 0 <= rows.min() <= rows.max() < len(self)):
+            raise VsaError(f"expected rows of binding numbers, from 0 to {len(self) - 1}")
+        return kernels.states.harmonies(self.wiring(), rows)
+
+    def wiring(self) -> Wiring:
+        """The weights, and the biases with the input, as kernels take them."""
+        weights = self.weights
+        others = weights.indices.astype(np.int32, copy=False).view(np.uint32)
+        return kernels.states.Wiring(
+            self.starts, self.bias + self.input, weights.indptr.astype(np.int64), others, weights.data
+        )
 
     # Variants, which share the weights
 
     def with_input(self, input: Amounts) -> HarmonicGrammar:
         """This grammar with more external input."""
         changed = copy.copy(self)
-        changed.input = self.input + self._amounts(input, "input")
+        changed.input = self.input + self.amounts(input, "input")
         return changed
 
     def clamped(self, clamp: State) -> HarmonicGrammar:
@@ -183,13 +204,10 @@ class HarmonicGrammar(Bindings):
         kept = np.flatnonzero(~np.isin(self.role_index, self.role_index[held]))
         if not len(kept):  # a network needs a role, so one stays, with no other filler
             kept, held = held[:1], held[1:]
-        roles, role_index = np.unique(self.role_index[kept], return_inverse=True)
-        rows = self.weights[kept]
-        names = [self.roles[role] for role in roles]
-        free = self.from_arrays(
-            self.fillers, names, self.filler_index[kept], role_index, self.bias[kept], rows[:, kept], within_roles=True
-        )
-        return free.with_input(self.input[kept] + rows[:, held].sum(axis=1)), kept
+        free, rows = copy.copy(self), self.weights[kept]
+        free._keep(kept)
+        free.input, free.clamp = self.input[kept] + rows @ np.bincount(held, minlength=len(self)), {}
+        return free.reweighted(self.bias[kept], rows[:, kept]), kept
 
     def clamped_harmony(self, kept: np.ndarray) -> float:
         """What every state's Harmony has beyond that in the `free` grammar, which kept these bindings."""

@@ -8,19 +8,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import scipy  # its submodules load at first use
 
+from vsa_bench import kernels
+
 if TYPE_CHECKING:
     from vsa_bench.harmony.grammar import HarmonicGrammar
 
 
-def top_eigenvalue(matrix: Any) -> float:
-    """Of a symmetric matrix, dense or sparse."""
+def top_eigenvalue(matrix: Any, tolerance: float = 1e-6) -> float:
+    """Of a symmetric matrix, dense or sparse, or a linear operator."""
     size = matrix.shape[0]
     if size <= 256:
         return float(np.linalg.eigvalsh(matrix @ np.eye(size))[-1])
     start = np.random.default_rng(0).normal(size=size)
     if not (matrix @ start).any():
         return 0.0
-    return float(scipy.sparse.linalg.eigsh(matrix, 1, which="LA", v0=start, tol=1e-6)[0][0])
+    return float(scipy.sparse.linalg.eigsh(matrix, 1, which="LA", v0=start, tol=tolerance)[0][0])
 
 
 class Landscape:
@@ -29,22 +31,36 @@ class Landscape:
     Activations are float32 arrays with one run a row and one binding a column, role by role.
     """
 
+    steered = False
+    """Whether `bias` may be replaced between steps, by input that changes with time."""
+
     def __init__(self, grammar: HarmonicGrammar) -> None:
+        self.grammar = grammar
         self.starts, self.sizes = grammar.starts, np.diff(grammar.starts)
         self.size = len(grammar)
         self.uniform = np.repeat(1 / self.sizes, self.sizes).astype(np.float32)
         """The even blend of each role's fillers."""
-        bias = grammar.bias + grammar.input
-        largest = float(np.abs(grammar.weights.data).max(initial=0))
-        self.scale = _coupling(grammar, largest) if largest else float(np.ptp(bias)) or 1.0
+        wiring = grammar.wiring()
+        coupled = wiring.weights.any()
+        self.scale = (
+            kernels.states.coupling(wiring, grammar.role_index) if coupled else float(np.ptp(wiring.bias)) or 1.0
+        )
         """In the grammar's units: how much a binding's net input varies with the fillers of the other roles."""
-        self.weights = (grammar.weights / self.scale).astype(np.float32)
+        self.steer(grammar)
+
+    def steer(self, grammar: HarmonicGrammar) -> None:
+        """Take the input of a variant of the grammar, at the same `scale`."""
+        self.grammar, bias = grammar, grammar.bias + grammar.input
         # A large bias common to a role would leave float32 no digits for the differences that matter.
         common = np.maximum.reduceat(bias, self.starts[:-1])
         common[np.abs(common) < 100 * self.scale] = 0
         self.offset = float(common.sum())
         """In the grammar's units: what a discrete state's Harmony has beyond `harmony`."""
         self.bias = (np.maximum(bias - common.repeat(self.sizes), -1e30 * self.scale) / self.scale).astype(np.float32)
+
+    @cached_property
+    def weights(self) -> Any:
+        return (self.grammar.weights / self.scale).astype(np.float32)
 
     def net_input(self, activations: np.ndarray) -> np.ndarray:
         """``W c + b``, the gradient of Harmony."""
@@ -66,6 +82,30 @@ class Landscape:
         powers = np.exp(np.maximum((values - self.by_role(np.maximum, values)) * np.float32(gain), -40))
         return powers / self.by_role(np.add, powers)
 
+    def one_hot(self, states: np.ndarray) -> np.ndarray:
+        """The activations of discrete states, given as rows of binding numbers."""
+        activations = np.zeros((len(states), self.size), np.float32)
+        np.put_along_axis(activations, states, 1, axis=1)
+        return activations
+
+    def winners(self, activations: np.ndarray) -> np.ndarray:
+        """The number of each role's most active binding."""
+        return kernels.states.winners(self.starts, np.ascontiguousarray(activations, np.float32))
+
+    @cached_property
+    def curvatures(self) -> tuple[float, float]:
+        """The least and the greatest curvature of Harmony among blends in which each role sums to 1."""
+        share = scipy.sparse.csr_array((self.uniform, self.grammar.role_index, np.arange(self.size + 1)))
+
+        def centred(columns: np.ndarray) -> np.ndarray:
+            return columns - (share.T @ columns)[self.grammar.role_index]
+
+        def bent(columns: np.ndarray) -> np.ndarray:
+            return centred(self.weights @ centred(columns))
+
+        form = scipy.sparse.linalg.LinearOperator((self.size,) * 2, bent, matmat=bent, dtype=np.float64)
+        return -top_eigenvalue(-form, 0.02), top_eigenvalue(form, 0.02)
+
     @cached_property
     def top_eigenvalue(self) -> float:
         """Of the weights. A bowl must be steeper than this for Harmony to have a maximum."""
@@ -82,18 +122,3 @@ class Landscape:
         ratios = [3 * np.quantile(weights, 0.25) / np.sqrt(np.mean(weights**2))] if len(weights) else []
         ratios += [3 * np.median(gaps[gaps > 0])] if gaps.any() else []
         return float(np.clip(min(ratios, default=1), 1e-12, 1))
-
-
-def _coupling(grammar: HarmonicGrammar, largest: float) -> float:
-    """The root mean square, over bindings with any weight, of the spread of net input in random states."""
-    weights = grammar.weights / largest  # so that no square underflows
-    sizes = np.diff(grammar.starts)
-    share = 1 / sizes[grammar.role_index]
-    averaging: Any = scipy.sparse.csr_array((share, grammar.role_index, np.arange(len(grammar) + 1)))
-    squares = float((weights.power(2) @ share).sum())
-    variance = squares - float((weights @ averaging).power(2).sum())
-    return (
-        largest * (variance / np.count_nonzero(np.diff(weights.indptr))) ** 0.5
-        if variance > 1e-9 * squares
-        else largest
-    )

@@ -1,8 +1,10 @@
-"""Where a run's state lives: in all the neurons, or in the part of their space that the read-out sees.
+"""Where a run's state lives: in the activations, in all the neurons, or in the part of them that the read-out sees.
 
 With E the binding vectors and ``c`` the activations read from the state ``s``, one step is
 
-    exact:    s += dt (dual.T gradient + E.T flow) + noise
+    exact:    c += dt (gradient + flow) + noise
+    exact, with gradients taken over the neurons:
+              s += dt (dual.T gradient + E.T flow) + noise
     cleanup:  s += dt (E.T (gradient + flow + relaxation c) - relaxation s) + noise
 
 so under ``cleanup`` the state relaxes toward its own cleaned-up form, displaced by the forces.
@@ -10,53 +12,90 @@ so under ``cleanup`` the state relaxes toward its own cleaned-up form, displaced
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from vsa_bench import kernels
 from vsa_bench.algebra.encoding import Encoding
+from vsa_bench.algebra.noise import NoiseStep
+from vsa_bench.algebra.rows import Rows
+from vsa_bench.algebra.stream import Stream
+from vsa_bench.algebra.vector import Vector
 from vsa_bench.errors import Unsupported, VsaError, check_memory
 from vsa_bench.harmony.factors import gram_factor
-from vsa_bench.harmony.landscape import top_eigenvalue
+from vsa_bench.harmony.landscape import Landscape, top_eigenvalue
 from vsa_bench.harmony.realization import CHUNK_FLOATS, MOST_IN_SPAN, Realization
 
 _MOST_FLOATS_FORMED = 1 << 26
 
 
-class Medium:
-    """States have one run a row. Neurons are scaled so that a binding's vector has length about 1."""
+Reader = Callable[[np.ndarray, Stream], np.ndarray]
 
+
+class Medium:
+    """The exact read-out, under which the state is the activations themselves, whatever the scheme.
+
+    States have one run a row. Subclasses hold them in neurons, scaled so that a binding's vector has length about 1.
+    """
+
+    exact = True
+    realization: Realization | None = None
+    """The scheme's vectors, where they take part."""
     noise_gain = 1.0
     """The standard deviation that unit noise on each neuron gives to what is read out."""
     stiffness = 1.0
     """The most by which the read-out magnifies a gradient."""
-    rank: int
-    """How many independent draws of noise a step takes."""
-    cost: float
+    cost = 0.0
     """Multiplications for one step of one run."""
+    matrices: tuple[np.ndarray, np.ndarray] | None = None
+    """``write`` and ``read``, if `step` is no more than these two products."""
+    terms: np.ndarray | None = None
+    """Row i is the state that holds binding i alone, where they are few enough to keep."""
 
-    def __init__(self, realization: Realization) -> None:
-        self.realization, self.landscape = realization, realization.landscape
-        self.exact = realization.readout == "exact"
+    def __init__(self, landscape: Landscape) -> None:
+        self.landscape = landscape
+        self.rank = landscape.size
+        """How many independent draws of noise a step takes."""
 
     def encode(self, activations: np.ndarray) -> np.ndarray:
-        raise NotImplementedError
+        return activations.copy()
 
-    def hold(self, neurons: np.ndarray) -> np.ndarray:
-        """From the neurons' activations, at the scale of the scheme's own vectors."""
-        raise NotImplementedError
+    def hold(self, neurons: np.ndarray, realization: Realization) -> np.ndarray:
+        """The state for these activations of the neurons, at the scale of the scheme's own vectors."""
+        return (neurons @ realization.readers.T).astype(np.float32)
 
-    def similarities(self, state: np.ndarray) -> np.ndarray:
-        raise NotImplementedError
+    def similarities(self, state: np.ndarray, rng: Stream) -> np.ndarray:
+        """What the read-out finds before any cleanup. ``rng`` draws the faults of noisy neurons."""
+        return state
+
+    def activations(self, state: np.ndarray, rng: Stream) -> np.ndarray:
+        found = self.similarities(state, rng)
+        return found if self.exact else self.landscape.softmax(found, Realization.sharpness)
 
     def step(self, state: np.ndarray, gradient: np.ndarray | None, flow: np.ndarray, noise: np.ndarray) -> None:
         """Add displacements, given as activations, and noise, given as `rank` columns."""
-        raise NotImplementedError
+        state += self.encode(flow if gradient is None else gradient + flow)
+        state += noise
 
-    def activations(self, state: np.ndarray) -> np.ndarray:
-        found = self.similarities(state)
-        return found if self.exact else self.landscape.softmax(found, self.realization.sharpness)
+    def reader(self, held: np.ndarray) -> Reader:
+        """A function that writes discrete states to the neurons and gives the winners that are read back.
+
+        It takes and returns binding numbers, shaped like the first states, ``held``.
+        """
+        landscape, terms = self.landscape, self.terms
+        written, state = held.copy(), self.encode(landscape.one_hot(held))
+
+        def read(states: np.ndarray, rng: Stream) -> np.ndarray:
+            if terms is None:
+                state[:] = self.encode(landscape.one_hot(states))
+            else:
+                kernels.states.replace_terms(terms, written, states, state)
+            return landscape.winners(self.similarities(state, rng))
+
+        return read
 
 
 class Span(Medium):
@@ -66,14 +105,15 @@ class Span(Medium):
     dual basis under ``exact`` and E under ``cleanup``. Both are triangular where they can be.
     """
 
-    def __init__(self, realization: Realization) -> None:
-        super().__init__(realization)
+    def __init__(self, landscape: Landscape, realization: Realization) -> None:
+        super().__init__(landscape)
+        self.realization, self.exact = realization, realization.readout == "exact"
         if self.exact:
             self.read = realization.dual_factor
             self.write = self.read.T
         else:
             self.read, self.write = _cleanup_factors(realization)
-        self.rank = self.read.shape[1]
+        self.rank, self.matrices = self.read.shape[1], (self.write, self.read)
         self.noise_gain = float(np.sqrt(np.einsum("ij,ij->i", self.read, self.read).mean()))
         self.cost = self.landscape.size * self.rank * (0.5 if self.exact else 1.0)
 
@@ -84,11 +124,9 @@ class Span(Medium):
     def encode(self, activations: np.ndarray) -> np.ndarray:
         return activations.copy() if self.exact else activations @ self.write.T @ self.read.T
 
-    def hold(self, neurons: np.ndarray) -> np.ndarray:
-        return (neurons @ self.realization.readers.T).astype(np.float32)
-
-    def similarities(self, state: np.ndarray) -> np.ndarray:
-        return state
+    @cached_property
+    def terms(self) -> np.ndarray:  # type: ignore[override]
+        return np.ascontiguousarray(self.write.T @ self.read.T)
 
     def step(self, state: np.ndarray, gradient: np.ndarray | None, flow: np.ndarray, noise: np.ndarray) -> None:
         if self.exact:
@@ -125,19 +163,25 @@ class _Part(NamedTuple):
 class Neurons(Medium):
     """The state is every neuron's activation. Large grammars go through the scheme's own binding and unbinding."""
 
-    def __init__(self, realization: Realization, threshold: bool) -> None:
-        super().__init__(realization)
+    exact = False
+    realization: Realization
+
+    def __init__(
+        self, landscape: Landscape, realization: Realization, threshold: bool = False, noise: Sequence[NoiseStep] = ()
+    ) -> None:
+        super().__init__(landscape)
+        self.realization, self._threshold, self._noise = realization, threshold, noise
         grammar = realization.grammar
         self.rank, self._length = realization.neurons, np.float32(realization.length)
         self._formed = len(grammar) <= MOST_IN_SPAN and len(grammar) * self.rank <= _MOST_FLOATS_FORMED // 4
         self._formed |= not realization.probe.is_linear
         if self._formed:
             check_memory(16 * len(grammar) * self.rank, f"the vectors of {len(grammar):,} bindings", "lower dim")
-            self._vectors, self._readers = realization.vectors / self._length, realization.readers * self._length
+            self.terms, self._readers = realization.vectors / self._length, realization.readers * self._length
             self.cost = 2.0 * len(grammar) * self.rank
         else:
             self._divide_work()
-        self._threshold_gain = self._measure_threshold() if threshold else None
+        self._gain = self._measure_gain() if threshold or noise else np.float32(1)
 
     def _divide_work(self) -> None:
         """Parts of a few slots each. Slots are whichever are fewer, roles or fillers, where binding commutes."""
@@ -160,8 +204,8 @@ class Neurons(Medium):
         self._scale = self._length / realization.own_scores
 
     def encode(self, activations: np.ndarray) -> np.ndarray:
-        if self._formed:
-            return activations @ self._vectors
+        if self.terms is not None:
+            return activations @ self.terms
         state = np.zeros((len(activations), self.rank), np.float32)
         for encoding, bindings, places in self._parts:
             table = np.zeros((len(activations), encoding.slots, len(encoding.codebook)), np.float32)
@@ -169,7 +213,7 @@ class Neurons(Medium):
             state += encoding.forward(table)
         return state
 
-    def hold(self, neurons: np.ndarray) -> np.ndarray:
+    def hold(self, neurons: np.ndarray, realization: Realization) -> np.ndarray:
         return (neurons / self._length).astype(np.float32)
 
     def _read(self, state: np.ndarray) -> np.ndarray:
@@ -180,46 +224,55 @@ class Neurons(Medium):
             found[:, bindings] = encoding.read(state)[:, *places]
         return found * self._scale
 
-    def _thresholded(self, state: np.ndarray) -> np.ndarray:
-        space, like = self.realization.scheme.space, self.realization.bound([0]).rows
-        settled = self.realization.scheme.superposition.settle_rows(space.unembed(state * self._length, like))
-        return space.embed(settled, like) / self._length
+    def _shown(self, state: np.ndarray, rng: Stream, noise: Sequence[NoiseStep]) -> np.ndarray:
+        """The state as a vector of the scheme, after any threshold and noise."""
+        scheme, like = self.realization.scheme, self._like
+        rows = scheme.space.unembed(state * self._length, like)
+        vectors = Vector(scheme, scheme.superposition.settle_rows(rows) if self._threshold else rows)
+        for step in noise:
+            vectors = step.model.apply(vectors, rng)
+        return scheme.space.embed(vectors.rows, like) / self._length
 
-    def _measure_threshold(self) -> np.float32:
-        """What restores a discrete state's similarities to 1, once it is known that this is the scheme's threshold."""
-        realization, starts = self.realization, self.realization.grammar.starts
-        scheme = realization.scheme
+    @cached_property
+    def _like(self) -> Rows:
+        return self.realization.bound([0]).rows
+
+    def _check_threshold(self, state: np.ndarray) -> None:
+        realization, scheme = self.realization, self.realization.scheme
         if scheme.superposition.linear:
             raise Unsupported(f"{scheme.name!r} superposes by a plain sum, so it has no threshold to apply")
-        chosen = np.random.default_rng(0).integers(starts[:-1], starts[1:], (8, len(starts) - 1))
-        present = np.zeros((len(chosen), starts[-1]), np.float32)
-        np.put_along_axis(present, chosen, 1, axis=1)
-        odd = realization.bound(chosen[0, : 3 if chosen.shape[1] > 2 else 1])  # so that no majority ties
+        odd = realization.bound(state[: 3 if len(state) > 2 else 1])  # so that no majority ties
         try:
-            found = self._thresholded(realization.probe.embed(odd).sum(axis=0, keepdims=True) / self._length)
+            found = self._shown(realization.probe.embed(odd).sum(axis=0, keepdims=True) / self._length, Stream(0), ())
             same = np.allclose(found[0] * self._length, realization.probe.embed(scheme.superpose(odd)), atol=1e-3)
         except (VsaError, TypeError, ValueError, IndexError, AttributeError):  # a plugin need not accept blends
             same = False
         if not same:
             raise Unsupported(f"the threshold of {scheme.name!r} does not act on sums in its real embedding")
-        return np.float32(present.sum() / (self._read(self._thresholded(self.encode(present))) * present).sum())
 
-    def similarities(self, state: np.ndarray) -> np.ndarray:
-        if self._threshold_gain is None:
+    def _measure_gain(self) -> np.float32:
+        """What restores a discrete state's similarities to 1, after the threshold and the noise."""
+        starts = self.landscape.starts
+        chosen = np.random.default_rng(0).integers(starts[:-1], starts[1:], (8, len(starts) - 1))
+        if self._threshold:
+            self._check_threshold(chosen[0])
+        present = self.landscape.one_hot(chosen)
+        found = float((self._read(self._shown(self.encode(present), Stream(0), self._noise)) * present).sum())
+        return np.float32(chosen.size / found if found > 0 else 1)
+
+    def similarities(self, state: np.ndarray, rng: Stream) -> np.ndarray:
+        if not (self._threshold or self._noise):
             return self._read(state)
-        return self._read(self._thresholded(state)) * self._threshold_gain
-
-    def step(self, state: np.ndarray, gradient: np.ndarray | None, flow: np.ndarray, noise: np.ndarray) -> None:
-        state += self.encode(flow if gradient is None else gradient + flow)
-        state += noise
+        return self._read(self._shown(state, rng, self._noise)) * self._gain
 
 
-def medium_for(realization: Realization, threshold: bool) -> Medium:
-    size = len(realization.grammar)
+def on_neurons(landscape: Landscape, realization: Realization, threshold: bool, noise: Sequence[NoiseStep]) -> Medium:
+    """The cheapest medium in which the scheme's own vectors take part."""
+    size, damaged = len(realization.grammar), threshold or bool(noise)
     if realization.readout == "exact":
-        if threshold:
-            raise VsaError("a thresholded state has no exact read-out; use the cleanup read-out")
-        return Span(realization)
-    if threshold or size > MOST_IN_SPAN or size * realization.neurons > _MOST_FLOATS_FORMED:
-        return Neurons(realization, threshold)
-    return Span(realization)
+        if damaged:
+            raise VsaError("a thresholded or noisy state has no exact read-out; use the cleanup read-out")
+        return Span(landscape, realization)
+    if damaged or size > MOST_IN_SPAN or size * realization.neurons > _MOST_FLOATS_FORMED:
+        return Neurons(landscape, realization, threshold, noise)
+    return Span(landscape, realization)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +14,7 @@ class Outcome(NamedTuple):
     state: dict[str, str]
     harmony: float
     count: int  # type: ignore[assignment]
-    """How many runs settled on this state."""
+    """How many runs gave this state."""
 
 
 @dataclass(frozen=True)
@@ -29,28 +31,46 @@ class Trace:
     temperature: np.ndarray
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Annealed:
-    outcomes: list[Outcome] = field(repr=False)
-    """The states that runs settled on, by falling Harmony."""
+    """The states that a search found, and how it ran."""
+
+    _outcomes: Callable[[int | None], list[Outcome]] = field(repr=False)
     unsettled: int
-    """How many runs ended in a blend."""
+    """How many runs gave no discrete state."""
     runs: int
     steps: int
+    """Of the longest run."""
+    ended: str
+    """What ended the search: ``runs``, ``effort``, ``agreement``, ``optimum``, ``stop_at`` or ``time_limit``."""
     scheme: str
     dim: int
     readout: str
     dynamics: str
+    seed: int
+    scheme_matters: bool
+    """False where the network is the same for every scheme and dim."""
     note: str | None = None
     trace: Trace | None = field(default=None, repr=False)
+    activations: np.ndarray | None = field(default=None, repr=False)
+    """If asked for, of shape (runs, bindings): where each run ended, blends included."""
 
-    @property
+    @cached_property
+    def outcomes(self) -> list[Outcome]:
+        """The states that runs gave, by falling Harmony."""
+        return self._outcomes(None)
+
+    @cached_property
     def best(self) -> Outcome | None:
-        """The best state that a run settled on, or None if no run settled."""
-        return self.outcomes[0] if self.outcomes else None
+        """The first outcome, or None if there is none."""
+        return next(iter(self._outcomes(1)), None)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Annealed) and self.to_json() == other.to_json()
 
     def to_json(self) -> dict[str, Any]:
         best = self.best and {"state": self.best.state, "harmony": self.best.harmony}
-        settings = ("unsettled", "runs", "steps", "scheme", "dim", "readout", "dynamics", "note")
+        settings = ("unsettled", "runs", "steps", "ended", "scheme", "dim", "readout", "dynamics", "seed")
         found = {"best": best, "outcomes": [outcome._asdict() for outcome in self.outcomes]}
-        return found | {name: getattr(self, name) for name in settings}
+        found |= {} if self.activations is None else {"activations": self.activations.tolist()}
+        return found | {name: getattr(self, name) for name in (*settings, "scheme_matters", "note")}

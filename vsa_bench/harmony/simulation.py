@@ -1,143 +1,101 @@
-"""Advancing many runs through their schedules, on all cores, in rounds between which Ctrl-C is heard."""
+"""Runs that a modeller advances by hand: paused, looked at, given new input and continued."""
 
 from __future__ import annotations
 
-import math
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from vsa_bench import kernels
-from vsa_bench.algebra.stream import derive
-from vsa_bench.errors import VsaError
-from vsa_bench.harmony import schedules
-from vsa_bench.harmony.batches import LANES, Batch, Fused, fused_arguments
-from vsa_bench.harmony.checks import LARGEST
-from vsa_bench.harmony.dynamics import Dynamics, Moments
-from vsa_bench.harmony.media import Span
-from vsa_bench.harmony.outcomes import Trace
-
-Progress = Callable[[float], None]
-
-TRACE_POINTS = 300
-
-_DIVERGED = 1e6
-_ROUND_SECONDS = 0.1  # between chances to report progress and to take Ctrl-C
-_MOST_STEPS_A_ROUND = 4096
-_FLOATS_AT_ONCE = 1 << 22
-_DEFAULT_WORK = 1e11  # multiplications: about a second
-_SMALL_WORK = 2e7
-_MOST_DEFAULT_STEPS = 12_000
+from vsa_bench.algebra.noise import NoiseStep
+from vsa_bench.algebra.scheme import Scheme
+from vsa_bench.errors import check_memory, whole_number
+from vsa_bench.harmony.outcomes import Annealed
+from vsa_bench.harmony.preparation import Input, Preparation, Problem
+from vsa_bench.harmony.schedules import Schedule
+from vsa_bench.harmony.search import MAX_RUNS, MAX_STEPS
+from vsa_bench.harmony.tally import Tally
 
 
 class Simulation:
-    """A dynamics on a medium, with its schedules and its noise."""
+    """Runs of one dynamics, which take steps only when asked. ``copy.deepcopy`` branches them.
+
+    The arguments are those of `anneal`. The schedules span ``steps``, and hold their last values after that.
+
+    >>> from vsa_bench.harmony import HarmonicGrammar
+    >>> runs = Simulation(HarmonicGrammar(["a", "b"], ["x"]), runs=8, steps=200)
+    >>> runs.advance(50, input={"a/x": 1}).activations.shape
+    (8, 2)
+    >>> runs.advance(input={"b/x": 3}).result().best
+    Outcome(state={'x': 'b'}, harmony=3.0, count=8)
+    """
 
     def __init__(
         self,
-        dynamics: Dynamics,
-        steps: int | None,
-        seed: int,
-        lam: schedules.Schedule | None = None,
-        temperature: schedules.Schedule | None = None,
-        start: np.ndarray | None = None,
+        grammar: Problem,
+        scheme: str | Scheme = "hrr",
+        dim: int | None = None,
+        *,
+        runs: int = 64,
+        steps: int | None = None,
+        dynamics: str = "projected",
+        readout: str | None = None,
+        threshold: bool = False,
+        noise: Sequence[NoiseStep] = (),
+        lam: Schedule | None = None,
+        temperature: Schedule | None = None,
+        start: Any = None,
+        seed: int = 0,
     ) -> None:
-        self.dynamics, self.key = dynamics, derive(seed, "anneal")
-        self._lam = dynamics.lam if lam is None else schedules.curve(lam, "lambda", 1)
-        self._temperature: schedules.Curve = dynamics.temperature
-        if temperature is not None:
-            given = schedules.curve(temperature, "the temperature", LARGEST, geometric=True)
-            self._temperature = lambda progress: given(progress) / dynamics.landscape.scale
-        self._arguments = fused_arguments(dynamics)
-        medium = dynamics.medium
-        self.start = (
-            medium.encode(np.asarray(dynamics.start(), np.float32)[None]) if start is None else medium.hold(start[None])
-        )
-        self.cost = medium.cost + dynamics.landscape.weights.nnz + 40 * (dynamics.landscape.size + medium.rank)
-        """Multiplications for one step of one run."""
-        if self._arguments is None:
-            self.cost *= 4
-        self.steps = steps or self._default_steps()
+        self.runs = whole_number(runs, "runs", 1, MAX_RUNS)
+        with kernels.blas.one_thread():
+            self._ready = ready = Preparation(grammar, scheme, dim, dynamics, readout, threshold, noise, start, seed)
+            ready.landscape.steered, planned = True, ready.annealing
+            self.steps = planned.dynamics.default_steps if steps is None else whole_number(steps, "steps", 1, MAX_STEPS)
+            self._annealing = ready.scheduled(replace(planned, steps=self.steps), lam, temperature, None)
+            width = max(len(ready.grammar), planned.dynamics.medium.rank)
+            check_memory(24 * self.runs * width, "the runs", "ask for fewer")
+            self._batches = self._annealing.batches(range(self.runs))
 
-    def _default_steps(self) -> int:
-        """More where steps cost next to nothing, or where the user's are short."""
-        dynamics, usual, factor = self.dynamics, self.dynamics.default_steps, 1.0
-        if self._arguments is not None:
-            factor = min(_SMALL_WORK / (self.cost * usual), _MOST_DEFAULT_STEPS / usual)
-        if dynamics.dt is not None:
-            progress = np.linspace(0, 1, 50)
-            factor = max(factor, min(100, np.mean(dynamics.step_size(progress, self._lam(progress))) / dynamics.dt))
-        return usual * int(max(1, factor))
+    @property
+    def step(self) -> int:
+        """How many steps the runs have taken."""
+        return self._batches[0].steps_taken
 
-    def default_runs(self) -> int:
-        affordable = 2 ** math.floor(math.log2(_DEFAULT_WORK / (self.cost * self.dynamics.default_steps)))
-        return int(min(512, max(affordable, 2 * LANES if isinstance(self.dynamics.medium, Span) else 2)))
+    def advance(
+        self,
+        steps: int | None = None,
+        *,
+        input: Input | None = None,
+        lam: Schedule | None = None,
+        temperature: Schedule | None = None,
+    ) -> Simulation:
+        """Take more steps, and return this simulation.
 
-    def moments(self, steps: range) -> Moments:
-        dynamics, progress = self.dynamics, np.array(steps) / max(1, self.steps - 1)
-        lam, temperature = self._lam(progress), self._temperature(progress)
-        dt = dynamics.step_size(progress, lam) if dynamics.dt is None else np.full(len(lam), dynamics.dt)
-        noise = dynamics.noise(progress, lam, temperature) * np.sqrt(dt)
-        parts = np.broadcast_arrays(progress, lam, temperature, dt, noise, dynamics.relaxation(lam))[1:]
-        return Moments(*np.array(parts, np.float64))
+        Args:
+            steps: By default, those that are left of `steps`.
+            input: Replaces the input given before, and stays until it is replaced; ``{}`` removes it.
+            lam, temperature: Replace the schedules for these steps alone.
 
-    def batch(self, runs: range) -> Batch:
-        if self._arguments is None:
-            return Batch(self.dynamics, self.start, self.key, runs)
-        return Fused(self.dynamics, self.start, self.key, runs, self._arguments)
+        Where any of the last three is a function or a list, its progress runs from 0 to 1 over these steps.
+        """
+        steps = max(0, self.steps - self.step) if steps is None else whole_number(steps, "steps", 0, MAX_STEPS)
+        given = self._ready.scheduled(replace(self._annealing, lam=None, temperature=None), lam, temperature, input)
+        annealing = self._annealing.meanwhile(given, range(self.step, self.step + steps))
+        with kernels.blas.one_thread():
+            list(annealing.stretches(self._batches, steps))
+        return self
 
-    def batch_size(self) -> int:
-        """It depends on the problem alone, since BLAS may round differently for another number of rows."""
-        if isinstance(self.dynamics.medium, Span):
-            return LANES if self._arguments and self.cost > 5e4 else 4 * LANES
-        return int(min(4 * LANES, max(1, 1e8 / self.cost)))
+    @property
+    def activations(self) -> np.ndarray:
+        """Of shape (runs, bindings), blends included. ``grammar.index("a/x")`` gives a binding's column."""
+        return self._ready.per_binding(np.concatenate([batch.activations() for batch in self._batches]))
 
-    def advance(self, batches: list[Batch], steps: range) -> None:
-        moments = self.moments(steps)
-        nanoseconds = self.cost * len(steps) * sum(len(batch.runs) for batch in batches) / 40
-        threads = len(kernels.threads.ranges(len(batches), nanoseconds))
-        kernels.threads.spread(lambda batch: batch.advance(moments, steps.start), batches, threads)
-        if not all(batch.largest() < _DIVERGED for batch in batches):
-            raise VsaError(
-                f"a run diverged by step {steps.stop:,} of {self.steps:,}; lower dt or the temperature, raise the "
-                "bowl, or leave them to their defaults"
-            )
-
-    def finished(self, runs: int, progress: Progress | None) -> Iterator[Batch]:
-        """Every batch, after its last step. Only so many are in memory at once."""
-        size, width = self.batch_size(), max(self.dynamics.landscape.size, self.dynamics.medium.rank)
-        wave = size * max(kernels.threads.count(), min(64, _FLOATS_AT_ONCE // (size * width)))
-        for first in range(0, runs, wave):
-            count = min(wave, runs - first)
-            batches = [self.batch(range(at, min(at + size, runs))) for at in range(first, first + count, size)]
-            done, stride = 0, _ROUND_SECONDS * 1e10 / (self.cost * count)
-            while done < self.steps:
-                steps = range(done, min(self.steps, done + max(1, min(int(stride), _MOST_STEPS_A_ROUND))))
-                start = time.perf_counter()
-                self.advance(batches, steps)
-                done, stride = steps.stop, len(steps) * _ROUND_SECONDS / (time.perf_counter() - start + 1e-6)
-                if progress:
-                    progress((first + count * done / self.steps) / runs)
-            yield from batches
-
-    def trace(self, runs: range, run: int) -> Trace:
-        """One run of a batch, taken again with stops on the way."""
-        batch, landscape = self.batch(runs), self.dynamics.landscape
-        stops = np.unique(np.linspace(0, self.steps, TRACE_POINTS + 1).round().astype(int))
-        rows = [batch.activations()[run - runs.start].copy()]
-        for start, stop in zip(stops[:-1], stops[1:], strict=True):
-            for at in range(start, stop, _MOST_STEPS_A_ROUND):
-                self.advance([batch], range(at, min(at + _MOST_STEPS_A_ROUND, stop)))
-            rows.append(batch.activations()[run - runs.start].copy())
-        activations, progress = np.array(rows), np.minimum(stops / max(1, self.steps - 1), 1)
-        grammar = self.dynamics.medium.realization.grammar
-        return Trace(
-            run,
-            [grammar.label(index) for index in range(len(grammar))],
-            stops,
-            activations,
-            landscape.harmony(activations).astype(np.float64) * landscape.scale + landscape.offset,
-            self._lam(progress),
-            self._temperature(progress) * landscape.scale,
-        )
+    def result(self) -> Annealed:
+        """The discrete states that the runs give now, with their Harmony under the present input."""
+        tally = Tally(self._ready.tally.grammar)
+        tally.add(np.concatenate([batch.answers()[1] for batch in self._batches]))
+        counts = self.runs - len(tally), self.runs, self.step
+        return Annealed(tally.ranking(), *counts, "runs", **self._ready.description, activations=self.activations)

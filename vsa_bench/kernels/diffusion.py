@@ -7,30 +7,18 @@ its own stream of noise, so the number of threads cannot change a result.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import intrinsic, overload
+from numba.extending import intrinsic
 
 from vsa_bench.kernels.draws import normal_pair, side_by_side, word
 from vsa_bench.kernels.jit import inline, kernel
-from vsa_bench.kernels.simd import (
-    HAS_DOT4,
-    aligned,
-    broadcast,
-    dot4,
-    load,
-    maximum,
-    minimum,
-    reinterpret,
-    splat,
-    store,
-    to_float,
-)
+from vsa_bench.kernels.simd import aligned, at_least, broadcast, load, maximum, reinterpret, splat, store, where
+from vsa_bench.kernels.states import Wiring
 
 f32, u64 = np.float32, np.uint64
 
 LANES = 16
 TILE = 8
 MEAN_FIELD, LOTKA_VOLTERRA, POLYNOMIAL = range(3)
-LEVELS = 24  # of a byte, for each standard deviation
 _ROUNDING = 1.5 * 2**23  # adding it to a float32 leaves the nearest integer in the low bits
 
 
@@ -44,18 +32,36 @@ class Tiles(NamedTuple):
     values: np.ndarray
 
 
-class Mixer(NamedTuple):
-    """A square matrix for mixing noise: its diagonal in float32, and the rest in bytes, which is 4 times as fast.
+class Forces(NamedTuple):
+    """Which dynamics to run, on which landscape."""
 
-    Rounding the rest and the draws that meet it changes the noise's variance by a few parts in 10,000.
-    """
+    kind: int
+    climbs: bool
+    """Whether gradients are taken with respect to the neurons."""
+    gain: float
+    bowl: float
+    starts: np.ndarray
+    bias: np.ndarray
+    weights: Tiles
 
-    rest: Tiles
-    """Four columns to an int32."""
-    diagonal: np.ndarray
-    scales: np.ndarray
-    offsets: np.ndarray
-    """Undoes the 128 that makes each draw an unsigned byte."""
+
+class Readout(NamedTuple):
+    """The matrices of `vsa_bench.harmony.Medium`. Where the state is the activations themselves, ``rank`` is 0."""
+
+    sharpness: float
+    """Of the cleanup, or 0 for the exact read-out."""
+    write: Tiles
+    read: Tiles
+    rank: int
+
+
+class Scratch(NamedTuple):
+    """Two zeroed blocks each."""
+
+    activations: np.ndarray
+    net: np.ndarray
+    flow: np.ndarray
+    kick: np.ndarray
 
 
 def blank_blocks(rows: int, size: int) -> np.ndarray:
@@ -84,17 +90,6 @@ def _exp2(x: Any) -> Any:
     return reinterpret(reinterpret(series, np.int32) + (reinterpret(shifted, np.int32) << splat(np.int32(23))), f32)
 
 
-def _add_product(total: Any, value: Any, x: Any) -> Any:
-    """``total + value * x``, or in int32 lanes the same over four signed and four unsigned bytes."""
-
-
-@overload(_add_product)
-def _by_type(total, value, x):  # type: ignore[no-untyped-def]
-    if total.is_float or not HAS_DOT4:  # without the instruction, no caller passes a mixer
-        return lambda total, value, x: total + value * x
-    return lambda total, value, x: dot4(total, x, value)
-
-
 @inline
 def _load_strip(block: Any, at: Any) -> Any:
     first = load(block, at), load(block, at + 16), load(block, at + 32), load(block, at + 48)
@@ -111,14 +106,14 @@ def _store_strip(block: Any, at: Any, strip: Any) -> None:
 def _add_column(strip: Any, values: Any, k: Any, x: Any) -> Any:
     at = k * TILE
     return (
-        _add_product(strip[0], broadcast(values, at), x),
-        _add_product(strip[1], broadcast(values, at + 1), x),
-        _add_product(strip[2], broadcast(values, at + 2), x),
-        _add_product(strip[3], broadcast(values, at + 3), x),
-        _add_product(strip[4], broadcast(values, at + 4), x),
-        _add_product(strip[5], broadcast(values, at + 5), x),
-        _add_product(strip[6], broadcast(values, at + 6), x),
-        _add_product(strip[7], broadcast(values, at + 7), x),
+        strip[0] + broadcast(values, at) * x,
+        strip[1] + broadcast(values, at + 1) * x,
+        strip[2] + broadcast(values, at + 2) * x,
+        strip[3] + broadcast(values, at + 3) * x,
+        strip[4] + broadcast(values, at + 4) * x,
+        strip[5] + broadcast(values, at + 5) * x,
+        strip[6] + broadcast(values, at + 6) * x,
+        strip[7] + broadcast(values, at + 7) * x,
     )
 
 
@@ -177,33 +172,6 @@ def fill_noise(out: np.ndarray, key: int, block: int, step: int) -> None:
 
 
 @inline
-def _as_byte(draws: Any, at: Any, place: Any) -> Any:
-    level = minimum(maximum(load(draws, at + place * LANES) * _all(LEVELS), _all(-128)), _all(127))
-    bits = reinterpret(level + _all(_ROUNDING + 128), np.int32) & splat(np.int32(255))
-    return bits << splat(np.int32(8 * place))
-
-
-@kernel
-def _add_mixed(mix: Mixer, draws: np.ndarray, spreads: np.ndarray, work: np.ndarray, state: np.ndarray) -> None:
-    count, width = state.shape
-    packed, totals = work[:count].view(np.int32), work[2 : 2 + count].view(np.int32)
-    for block in range(0, count * width, width):
-        for i in range(0, width, 4 * LANES):
-            at = block + i
-            four = _as_byte(draws, at, 0) | _as_byte(draws, at, 1) | _as_byte(draws, at, 2) | _as_byte(draws, at, 3)
-            store(packed, block + i // 4, four)
-        for i in range(len(mix.offsets)):
-            store(totals, block + i * LANES, broadcast(mix.offsets, i))
-    _multiply_add(mix.rest, packed, totals)
-    for block in range(count):
-        spread = load(spreads, block * LANES)
-        for i in range(len(mix.offsets)):
-            at = block * width + i * LANES
-            noise = broadcast(mix.diagonal, i) * load(draws, at) + broadcast(mix.scales, i) * to_float(load(totals, at))
-            store(state, at, load(state, at) + spread * noise)
-
-
-@inline
 def _mean_field(c: Any, net: Any, at: Any, starts: Any, lam: Any, temperature: Any, sharpness: Any, flow: Any) -> None:
     _softmax(net, at, starts, 1 / max(temperature, 1e-20), flow)
     if lam < 1:
@@ -233,68 +201,133 @@ def _in_bowl(kind: Any, c: Any, net: Any, at: Any, starts: Any, lam: Any, gain: 
             store(net, i, gradient)
 
 
+@inline
+def _find_forces(forces: Any, sharpness: Any, state: Any, scratch: Any, lam: Any, temperature: Any) -> None:
+    """Leaves the gradient in ``scratch.net`` and the flow in ``scratch.flow``."""
+    count, width = state.shape
+    c, net = scratch.activations[:count] if sharpness else state, scratch.net[:count]
+    for at in range(0, count * width, width):
+        if sharpness:
+            _softmax(state, at, forces.starts, sharpness, c)
+        for i in range(len(forces.bias)):
+            store(net, at + i * LANES, broadcast(forces.bias, i))
+    if lam > 0:
+        _multiply_add(forces.weights, c, net)
+    for at in range(0, count * width, width):
+        if forces.kind == MEAN_FIELD:
+            _mean_field(c, net, at, forces.starts, lam, temperature, forces.gain, scratch.flow)
+        else:
+            _in_bowl(
+                forces.kind, c, net, at, forces.starts, lam, _all(lam * forces.gain), _all(forces.bowl), scratch.flow
+            )
+
+
+@inline
+def _displace(forces: Any, readout: Any, state: Any, scratch: Any, dt: Any, leak: Any) -> None:
+    """Add the forces, and the noise in ``scratch.kick``, as `vsa_bench.harmony.Medium.step` does."""
+    count, width = state.shape
+    c, net, flow, kick = scratch.activations, scratch.net[:count], scratch.flow, scratch.kick[:count]
+    slope = _all(0) if forces.kind == MEAN_FIELD else dt
+    for at in range(0, count * width, width):
+        for i in range(at, at + len(forces.bias) * LANES, LANES):
+            climb, drift = slope * load(net, i), dt * load(flow, i)
+            if not readout.rank:
+                store(state, i, load(state, i) + climb + drift + load(kick, i))
+            elif readout.sharpness:
+                store(net, i, climb + drift + leak * load(c, i))
+                store(state, i, load(state, i) - leak * load(state, i))
+            else:
+                store(net, i, climb)
+                store(state, i, load(state, i) + drift)
+    if readout.rank:
+        _multiply_add(readout.write, net, kick)
+        _multiply_add(readout.read, kick, state)
+
+
+@inline
+def _draw_kick(kick: Any, spread: Any, noisy: Any, key: Any, block: Any, step: Any) -> None:
+    if noisy:
+        fill_noise(kick, key, block, step)
+    for i in range(0, len(kick), LANES):
+        store(kick, i, load(kick, i) * spread)
+
+
 @kernel
 def advance(
     blocks: np.ndarray,
     noise_factors: np.ndarray,
-    work: np.ndarray,
-    dynamics: tuple[int, bool, np.ndarray, float, float],
-    landscape: tuple[np.ndarray, Tiles],
-    medium: tuple[float, Tiles, Tiles, int, bool, Mixer],
-    moments: np.ndarray,
+    scratch: Scratch,
+    forces: Forces,
+    readout: Readout,
+    moments: Any,
     key: int,
     first_block: int,
     first_step: int,
 ) -> None:
-    """Take one step for each row of ``moments``, as `vsa_bench.harmony.media.Span.step` does.
-
-    ``dynamics`` is a `vsa_bench.harmony.dynamics.Fusion`. ``work`` is twelve zeroed blocks.
-    A ``sharpness`` of 0 means the exact read-out.
-    """
-    kind, climbs, bias, gain, bowl = dynamics
-    starts, weights = landscape
-    sharpness, write, read, rank, in_bytes, mix = medium
-    spreads = np.zeros(2 * LANES, f32)
-    size, width, writes = len(bias) * LANES, blocks.shape[1], sharpness > 0 or climbs
+    """Take a step for each of the `vsa_bench.harmony.Moments`."""
+    draws = (readout.rank or len(forces.bias)) * LANES
     for first in range(0, len(blocks), 2):
         state = blocks[first : first + 2]
-        count = len(state)
-        c = work[:count] if sharpness else state
-        net, flow, kick = work[2 : 2 + count], work[4 : 4 + count], work[6 : 6 + count]
-        for step in range(len(moments)):
-            lam, temperature, dt, noise = moments[step, 0], moments[step, 1], _all(moments[step, 2]), moments[step, 3]
-            leak, slope = dt * _all(moments[step, 4]), _all(0) if kind == MEAN_FIELD else dt
-            for block in range(count):
-                if sharpness:
-                    _softmax(state, block * width, starts, sharpness, c)
-                for i in range(len(bias)):
-                    store(net, block * width + i * LANES, broadcast(bias, i))
-            if lam > 0:
-                _multiply_add(weights, c, net)
-            for block in range(count):
-                at = block * width
-                if kind == MEAN_FIELD:
-                    _mean_field(c, net, at, starts, lam, temperature, gain, flow)
-                else:
-                    _in_bowl(kind, c, net, at, starts, lam, _all(lam * gain), _all(bowl), flow)
-                if noise > 0:
-                    fill_noise(kick[block, : rank * LANES], key, first_block + first + block, first_step + step)
-                spread = load(noise_factors, (first + block) * LANES) * _all(noise)
-                store(spreads, block * LANES, spread)
-                for i in range(at, at if in_bytes else at + rank * LANES, LANES):
-                    store(kick, i, load(kick, i) * spread)
-                for i in range(at, at + size, LANES):
-                    if sharpness:
-                        store(net, i, slope * load(net, i) + dt * load(flow, i) + leak * load(c, i))
-                        store(state, i, load(state, i) - leak * load(state, i))
-                    elif climbs:
-                        store(net, i, slope * load(net, i))
-                        store(state, i, load(state, i) + dt * load(flow, i))
-                    else:
-                        store(state, i, load(state, i) + slope * load(net, i) + dt * load(flow, i))
-            if writes:
-                _multiply_add(write, net, kick)
-            if in_bytes and noise > 0:
-                _add_mixed(mix, kick, spreads, work[8:], state)
-            elif writes or noise > 0:
-                _multiply_add(read, kick, state)
+        for step in range(len(moments.dt)):
+            _find_forces(forces, readout.sharpness, state, scratch, moments.lam[step], moments.temperature[step])
+            noise, dt = moments.noise[step], _all(moments.dt[step])
+            for block in range(first, first + len(state)):
+                kick, spread = scratch.kick[block - first, :draws], load(noise_factors, block * LANES) * _all(noise)
+                _draw_kick(kick, spread, noise > 0, key, first_block + block, first_step + step)
+            _displace(forces, readout, state, scratch, dt, dt * _all(moments.relaxation[step]))
+
+
+@inline
+def _simplex_level(x: Any, start: Any, stop: Any) -> Any:
+    """Lower the entries until the greatest is 0. Then, by Michelot's method, the level above which they sum to 1."""
+    zero, one, top, level = _all(0), _all(1), load(x, start), _all(-1)
+    for i in range(start + LANES, stop, LANES):
+        top = maximum(top, load(x, i))
+    for i in range(start, stop, LANES):
+        store(x, i, load(x, i) - top)
+    while True:
+        total, count = zero - one, zero
+        for i in range(start, stop, LANES):
+            above = at_least(load(x, i), level)
+            total, count = total + where(above, load(x, i), zero), count + where(above, one, zero)
+        raised = _divide(total, count)
+        if not at_least(raised, level + _all(1e-4)):
+            return raised
+        level = maximum(level, raised)
+
+
+@kernel
+def advance_projected(
+    blocks: np.ndarray,
+    velocities: np.ndarray,
+    noise_factors: np.ndarray,
+    wiring: Wiring,
+    moments: Any,
+    bowls: np.ndarray,
+    inertia: float,
+    key: int,
+    first_block: int,
+    first_step: int,
+) -> None:
+    """Move each role in turn, and project it onto its simplex. ``bowls`` gives the bowl's curvature at each step."""
+    moved, zero = aligned(len(wiring.bias) * LANES, f32), _all(0)
+    for block in range(len(blocks)):
+        c, velocity, factors = blocks[block], velocities[block], load(noise_factors, block * LANES)
+        for step in range(len(bowls)):
+            lam, dt, noise = moments.lam[step], moments.dt[step], moments.noise[step]
+            climb, keep = _all(dt * lam), _all(1 + dt * (1 - lam - lam * bowls[step]))
+            _draw_kick(moved, factors * _all(noise), noise > 0, key, first_block + block, first_step + step)
+            for role in range(len(wiring.starts) - 1):
+                start, stop = wiring.starts[role], wiring.starts[role + 1]
+                for unit in range(start, stop):
+                    at, even, odd = unit * LANES, broadcast(wiring.bias, unit), zero
+                    for k in range(wiring.ends[unit], wiring.ends[unit + 1], 2):
+                        even = even + broadcast(wiring.weights, k) * load(c, wiring.others[u64(k)])
+                        odd = odd + broadcast(wiring.weights, k + 1) * load(c, wiring.others[u64(k + 1)])
+                    coasting = keep * load(c, at) + _all(inertia) * load(velocity, at)
+                    store(moved, at, load(moved, at) + coasting + climb * (even + odd))
+                level = _simplex_level(moved, start * LANES, stop * LANES)
+                for at in range(start * LANES, stop * LANES, LANES):
+                    new = maximum(load(moved, at) - level, zero)
+                    store(velocity, at, new - load(c, at))
+                    store(c, at, new)

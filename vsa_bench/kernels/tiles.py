@@ -1,10 +1,12 @@
-"""Laying out matrices for the products in `vsa_bench.kernels.diffusion`."""
+"""Laying out matrices for the kernels that hold one run in each lane of a vector."""
 
 from typing import Any
 
 import numpy as np
+import scipy  # its submodules load at first use
 
-from vsa_bench.kernels.diffusion import LANES, LEVELS, TILE, Mixer, Tiles
+from vsa_bench.kernels.diffusion import LANES, TILE, Tiles
+from vsa_bench.kernels.states import Wiring
 
 
 def _tiles(height: int, ends: np.ndarray, columns: np.ndarray, values: np.ndarray) -> Tiles:
@@ -26,23 +28,6 @@ def of_dense(matrix: np.ndarray) -> Tiles:
     return _strips(np.where(sizes > 1e-6 * sizes.max(), matrix, 0).astype(np.float32, copy=False))
 
 
-def mixer(matrix: np.ndarray) -> Mixer:
-    size = len(matrix)
-    rest = np.zeros((size, -(-size // 4) * 4), np.float32)
-    rest[:, :size] = matrix
-    np.fill_diagonal(rest, 0)
-    steps = np.maximum(np.abs(rest).max(axis=1), 1e-3 * np.abs(matrix.diagonal())) / 127
-    rest /= steps[:, None]
-    small = np.rint(rest, out=rest).astype(np.int8)
-    offsets = -128 * small.sum(axis=1, dtype=np.int32)
-    return Mixer(
-        _strips(small.view(np.int32)),
-        matrix.diagonal().astype(np.float32),
-        (steps / LEVELS).astype(np.float32),
-        offsets,
-    )
-
-
 def of_sparse(matrix: Any) -> Tiles:
     """From SciPy's compressed rows. Strips are used only where rows share enough columns to pay."""
     padded = matrix.copy()
@@ -51,3 +36,29 @@ def of_sparse(matrix: Any) -> Tiles:
     if len(strips.indices) * 3 < matrix.nnz:
         return _tiles(TILE, strips.indptr, strips.indices, strips.data)
     return _tiles(1, matrix.indptr, matrix.indices, matrix.data)
+
+
+def in_lanes(wiring: Wiring, lanes: int, dtype: Any) -> Wiring:
+    """With ``others`` as offsets among that many lanes, and each unit's weights padded to an even number."""
+    odd = wiring.ends[1:][np.diff(wiring.ends) % 2 == 1]
+    ends = wiring.ends + np.concatenate([[0], np.cumsum(np.diff(wiring.ends) % 2)])
+    others, weights = (
+        np.insert(wiring.others * np.uint32(lanes), odd, 0),
+        np.insert(wiring.weights.astype(dtype), odd, 0),
+    )
+    return Wiring(wiring.starts, wiring.bias.astype(dtype), ends, others, weights)
+
+
+def matrix_of(wiring: Wiring) -> Any:
+    return scipy.sparse.csr_array((wiring.weights, wiring.others.view(np.int32), wiring.ends), (len(wiring.bias),) * 2)
+
+
+def wiring_of(starts: np.ndarray, bias: np.ndarray, matrix: Any) -> Wiring:
+    """Weights within a role are left out, but for a unit's with itself, which joins its bias."""
+    roles = np.arange(len(starts) - 1).repeat(np.diff(starts))
+    matrix = matrix if matrix.has_sorted_indices else matrix.sorted_indices()
+    others, ends, weights = matrix.indices.astype(np.uint32), matrix.indptr.astype(np.int64), matrix.data
+    if (within := roles.repeat(np.diff(ends)) == roles[others]).any():
+        bias, ends = bias + matrix.diagonal() / 2, ends - np.concatenate([[0], within.cumsum()])[ends]
+        others, weights = others[~within], weights[~within]
+    return Wiring(starts, bias, ends, others, weights)

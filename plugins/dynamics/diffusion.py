@@ -1,21 +1,63 @@
-"""Three forms of lambda-diffusion (Smolensky 2012, 6.1.2)."""
+"""Lambda-diffusion (Smolensky 2012, 6.1.2) with two quantisers, and a mean-field network on the same schedules."""
 
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from vsa_bench import kernels
-from vsa_bench.harmony.dynamics import Dynamics, Forces, Fusion
-from vsa_bench.harmony.schedules import through
+from vsa_bench.harmony import Batch, Dynamics, LaneBatch, Moments, Realization, through
 from vsa_bench.plugin import VsaError, hookimpl, option
 
 _WINNER_TAKES_ALL = 1e6
 _WIDEST_RANGE = 1e30  # that float32 holds with room to spare
 
 
-class MeanField(Dynamics):
-    """The quasi-linear network of 1.2.1, whose activation is a softmax of ``(W c + b) / T`` over each role.
+Forces = tuple[np.ndarray | None, np.ndarray | None]
+
+
+class Fused(LaneBatch):
+    """The runs of a `Fusible` dynamics, in `vsa_bench.kernels.diffusion`."""
+
+    dynamics: "Fusible"
+
+    def begin(self, start: np.ndarray | None) -> None:
+        super().begin(start)
+        blank = kernels.diffusion.blank_blocks(8, self.landscape.size)
+        self.scratch = kernels.diffusion.Scratch(*np.split(blank, 4))
+
+    def advance(self, moments: Moments) -> None:
+        forces, readout = self.dynamics.for_kernel(), self.dynamics.readout
+        kernels.diffusion.advance(self.state, self.factors, self.scratch, forces, readout, moments, *self.place())
+
+
+class Fusible(Dynamics):
+    """A dynamics whose forces the kernel knows."""
+
+    def kernel(self) -> type[Batch] | None:
+        return Fused if self.medium.realization is None or self.medium.matrices else None
+
+    def for_kernel(self) -> Any:
+        raise NotImplementedError
+
+    def _described(self, kind: int, bias: np.ndarray, gain: float, bowl: float = 0.0, climbs: bool = False) -> Any:
+        bias, starts = bias.astype(np.float32), self.landscape.starts
+        return kernels.diffusion.Forces(kind, climbs, float(gain), float(bowl), starts, bias, self._weights)
+
+    @cached_property
+    def _weights(self) -> Any:
+        return kernels.tiles.of_sparse(self.landscape.weights)
+
+    @cached_property
+    def readout(self) -> Any:
+        medium = self.medium
+        write, read = map(kernels.tiles.of_dense, medium.matrices or np.ones((2, 1, 1)))
+        sharpness = 0.0 if medium.exact else Realization.sharpness
+        return kernels.diffusion.Readout(sharpness, write, read, medium.rank if medium.matrices else 0)
+
+
+class MeanField(Fusible):
+    """A network like the quasi-linear one of 1.2.1, whose activation is a softmax of ``(W c + b) / T`` over each role.
 
     Quantisation is a pull toward the cleaned-up state, in which each role's most active filler takes all.
     """
@@ -30,12 +72,17 @@ class MeanField(Dynamics):
             target = lam * target + (1 - lam) * landscape.softmax(activations, _WINNER_TAKES_ALL)
         return None, target - activations
 
-    def fused(self) -> Fusion:
-        return Fusion(kernels.diffusion.MEAN_FIELD, False, self.landscape.bias, _WINNER_TAKES_ALL)
+    kernel = Fusible.kernel
+
+    def for_kernel(self) -> Any:
+        return self._described(kernels.diffusion.MEAN_FIELD, self.landscape.bias, _WINNER_TAKES_ALL)
 
     def step_size(self, progress: np.ndarray, lam: np.ndarray) -> np.ndarray:
         # Long steps explore faster, but let roles flip back and forth in time once the noise is gone.
-        return through(0.75, 0.25, 0.75, at=(0.7, 0.8, 0.95))(progress)
+        # All roles move at once, so where they inhibit each other more than they excite, they swing together.
+        least, greatest = self.landscape.curvatures
+        longest = 0.75 * min(1, 1.5 * greatest / -least) if least < -1e-6 else 0.75
+        return through(max(longest, 0.02), np.clip(longest / 2, 0.01, 0.25), 0.75, at=(0.7, 0.8, 0.95))(progress)
 
     def _cooling(self, hot: float, cool: float, progress: np.ndarray) -> np.ndarray:
         """Slowly while the large weights sort the states, then fast, so that the smallest decide what is left."""
@@ -60,7 +107,7 @@ class MeanField(Dynamics):
         return through(0.15, 0.45, geometric=True)((0.5 + runs * 0.6180339887498949) % 1)
 
 
-class InBowl(Dynamics):
+class InBowl(Fusible):
     """Gradient ascent of Harmony plus the bowl ``-(q / 2) |c - z| ** 2``, which is level on discrete states."""
 
     default_steps = 4000
@@ -73,6 +120,13 @@ class InBowl(Dynamics):
 
     _CURVATURE = 6.0  # Harmony is scaled to give the bowl this, as in the example of LDNet's manual
     _HEAT: ClassVar[float]
+
+    @classmethod
+    def climbs_neurons(cls, settings: dict[str, Any]) -> bool:
+        return settings["gradient"] == "neurons"
+
+    def _in_bowl(self, kind: int) -> Any:
+        return self._described(kind, self.landscape.bias + self.lift, self.gain, self.steepness, self.climbs)
 
     @property
     def climbs(self) -> bool:
@@ -149,7 +203,7 @@ class InBowl(Dynamics):
 
 
 class LotkaVolterra(InBowl):
-    """Equation 6.1.2 as written, with the quantiser ``c (1 - c - 2 * sum of the role's other c)``.
+    """Equation 6.1.2, with the quantiser ``c (1 - c - 2 * sum of the role's other c)``.
 
     That quantiser is for populations, and would drive a negative one to infinity. Here it decays instead.
     """
@@ -162,10 +216,10 @@ class LotkaVolterra(InBowl):
         gradient, flow = lam * self.harmony_gradient(activations), (1 - lam) * quantiser
         return (gradient, flow) if self.climbs else (None, gradient + flow)
 
-    def fused(self) -> Fusion:
-        return Fusion(
-            kernels.diffusion.LOTKA_VOLTERRA, self.climbs, self.landscape.bias + self.lift, self.gain, self.steepness
-        )
+    kernel = Fusible.kernel
+
+    def for_kernel(self) -> Any:
+        return self._in_bowl(kernels.diffusion.LOTKA_VOLTERRA)
 
     def _odds(self) -> tuple[float, float]:
         return 0.8 / self.landscape.sizes.max(), 0.01 / self.landscape.sizes.max()
@@ -192,10 +246,10 @@ class Polynomial(InBowl):
         gradient = lam * self.harmony_gradient(c) - (1 - lam) * descent
         return (gradient, None) if self.climbs else (None, gradient)
 
-    def fused(self) -> Fusion:
-        return Fusion(
-            kernels.diffusion.POLYNOMIAL, self.climbs, self.landscape.bias + self.lift, self.gain, self.steepness
-        )
+    kernel = Fusible.kernel
+
+    def for_kernel(self) -> Any:
+        return self._in_bowl(kernels.diffusion.POLYNOMIAL)
 
     def _odds(self) -> tuple[float, float]:
         return 2.0, 0.003

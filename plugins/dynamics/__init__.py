@@ -1,0 +1,1 @@
+"""Dynamics of the Harmony engine."""
