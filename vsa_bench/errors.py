@@ -13,6 +13,8 @@ Value = TypeVar("Value")
 
 MAX_DIM = 1 << 26
 DEFAULT_MAX_GIB = 4.0
+LIBRARIES = {*sys.stdlib_module_names, "numpy", "scipy", "numba", "vsa_bench", "vsa_bench_plugins"}
+"""The top-level modules that hold none of a user's code."""
 
 
 class VsaError(Exception):
@@ -34,8 +36,7 @@ def describe_failure(error: BaseException) -> str:
     if isinstance(error, VsaError):
         return str(error)
     frames = list(traceback.walk_tb(error.__traceback__))
-    libraries = {*sys.stdlib_module_names, "numpy", "scipy", "numba", "vsa_bench", "vsa_bench_plugins"}
-    theirs = [each for each in frames if each[0].f_globals.get("__name__", "").partition(".")[0] not in libraries]
+    theirs = [each for each in frames if each[0].f_globals.get("__name__", "").partition(".")[0] not in LIBRARIES]
     frame, line = (theirs or frames)[-1]
     where = "" if isinstance(error, SyntaxError) else f" ({os.path.basename(frame.f_code.co_filename)}, line {line})"
     return f"{type(error).__name__}: {error}{where}"

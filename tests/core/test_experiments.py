@@ -25,6 +25,7 @@ from hypothesis import strategies as st
 import vsa_bench as vsa
 from vsa_bench.experiments import experiment
 from vsa_bench.experiments.folder import publish
+from vsa_bench.experiments.sweeps import Answer
 from vsa_bench.harmony.outcomes import Trace
 from vsa_bench.host.registry import registry
 from vsa_bench.plugin import Task, hookimpl
@@ -369,7 +370,7 @@ def test_limits_count_over_all_sections_and_panels(monkeypatch):
 def test_findings_do_not_call_a_curve_low_throughout_if_it_recovers():
     def cell(scheme, items, value):
         row = {"scheme": scheme, "value": value, "low": value - 0.01, "high": value + 0.01, "status": "ok"}
-        return {"items": items}, row
+        return Answer({"items": items}, row | {"trials": 100, "dim": 64}, (f"{scheme} {items}",))
 
     curves = {"falls": [0.99, 0.7, 0.1], "recovers": [0.6, 0.5, 0.98]}
     cells = [cell(name, *point) for name, curve in curves.items() for point in enumerate(curve, 1)]

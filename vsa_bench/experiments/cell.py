@@ -15,8 +15,10 @@ from vsa_bench.algebra.options import refuse_unknown, split_spec
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.stream import derive
 from vsa_bench.algebra.task import Task
-from vsa_bench.errors import MAX_DIM, TooLarge, Unsupported, VsaError, unknown_name, whole_number
+from vsa_bench.errors import MAX_DIM, Unsupported, VsaError, unknown_name, whole_number
+from vsa_bench.experiments import spelling
 from vsa_bench.experiments.own_vectors import read_vectors
+from vsa_bench.experiments.working_set import TrialTooLarge
 from vsa_bench.host import assembly
 from vsa_bench.host.registry import registry
 
@@ -74,6 +76,14 @@ def parse_noise(spec: str, scheme: Scheme | None = None) -> tuple[NoiseStep, ...
     return tuple(steps)
 
 
+def _spelt(noise: str) -> list[tuple[str, str, str]]:
+    """`noise_terms`, with each level in its one spelling."""
+    return [
+        (name, spelling.of_value(registry().find("noise", name).levels.parse(name, level)), target)
+        for name, level, target in noise_terms(noise)
+    ]
+
+
 @dataclass(frozen=True)
 class Cell:
     """Sizes left as None take the task's defaults."""
@@ -122,6 +132,27 @@ class Cell:
         self.trial_count(task)
         return task
 
+    def setting(self) -> dict[str, Any]:
+        """All that the cell asks, in a form that is the same however it was spelt, and whatever was left out."""
+        task = self.make_task()
+        noise = [f"{name}:{level}" + f"@{target}" * (target != "trace") for name, level, target in _spelt(self.noise)]
+        options = {name: getattr(task, name) for name in task.options}
+        return {
+            "task": split_spec(self.task, "task")[0],
+            "scheme": spelling.of_scheme(self.scheme),
+            "dim": int(self.dim),
+            "items": task.items,
+            "vocab": task.vocab,
+            "noise": "+".join(noise) or NO_NOISE,
+            "trials": self.trial_count(task),
+            "seed": int(self.seed),
+            "correlation": self.correlation + 0.0,
+            "codebook": self.codebook,
+            "options": {
+                name: spelling.of_option(name, each) for name, each in options.items() if name not in task.input_options
+            },
+        } | {name: options[name] for name in task.input_options}
+
     def trial_count(self, task: Task) -> int:
         return whole_number(task.default_trials if self.trials is None else self.trials, "trials", 1, MAX_TRIALS)
 
@@ -136,13 +167,13 @@ class Cell:
         task = self.make_task()
         scheme = assembly.fitted(self.scheme, self.dim, roles=task.roles_needed())
         task.noise = parse_noise(self.noise, scheme)
-        with suppress(*[TooLarge] * any_size):
+        with suppress(*[TrialTooLarge] * any_size):
             task.check(scheme)
         return task, scheme
 
     def key(self, task: Task, scheme: Scheme, purpose: object) -> int:
         """The seed of trial 0. Cleanups of one scheme see the same traces, and all else is independent."""
-        load = (split_spec(self.task, "task")[0], task.items, task.vocab, noise_terms(self.noise))
+        load = (split_spec(self.task, "task")[0], task.items, task.vocab, _spelt(self.noise))
         return derive(int(self.seed), purpose, load, scheme.blueprint.algebra, scheme.dim)
 
     def blank_row(self) -> Row:

@@ -1,32 +1,33 @@
 """Sending jobs to Dask distributed, in batches, with the plugins that the user registered."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from vsa_bench import kernels
 from vsa_bench.errors import VsaError
 from vsa_bench.experiments.cell import Row
+from vsa_bench.experiments.crossing_job import CrossingJob
 from vsa_bench.experiments.fingerprint import UNKNOWN_SOURCE, Fingerprints
 from vsa_bench.experiments.jobs import Job
-from vsa_bench.host.registry import register, register_source, registry
+from vsa_bench.host.registry import register, registry, unregister
 
 _LARGEST_BATCH = 8
 _CONNECT_SECONDS = 10
 _registering = threading.Lock()
 
 
-def _run_batch(jobs: dict[str, Job], plugins: dict[str, Any]) -> list[tuple[str, Row | str]]:
+def _run_batch(jobs: Mapping[str, Job | CrossingJob], plugins: dict[str, Any]) -> list[tuple[str, Row | str]]:
     """On a worker: a row for each job, or the reason why there is none."""
     with _registering:
+        for name in [name for name, plugin in registry().plugins.items() if plugin.local and name not in plugins]:
+            unregister(name)  # left by an earlier run, and may provide the same names
         for name, plugin in plugins.items():
-            if not isinstance(plugin, str):
+            if getattr(registry().plugins.get(name), "source", None) != plugin:
                 register(plugin, name)
-            elif getattr(registry().plugins.get(name), "source", None) != plugin:
-                register_source(name, plugin, f"{name}.py")
     fingerprints = Fingerprints()
 
-    def answer(key: str, job: Job) -> Row | str:
+    def answer(key: str, job: Job | CrossingJob) -> Row | str:
         try:
             if not key.startswith(UNKNOWN_SOURCE) and fingerprints.key(job) != key:
                 return (
@@ -40,7 +41,7 @@ def _run_batch(jobs: dict[str, Job], plugins: dict[str, Any]) -> list[tuple[str,
         return [(key, answer(key, job)) for key, job in jobs.items()]
 
 
-def finished(jobs: dict[str, Job], address: str) -> Iterator[tuple[str, Row]]:
+def finished(jobs: Mapping[str, Job | CrossingJob], address: str) -> Iterator[tuple[str, Row]]:
     """Rows as they come back. Dask gives the batches of a worker that dies to the others."""
     try:
         import distributed

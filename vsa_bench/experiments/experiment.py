@@ -69,6 +69,7 @@ class Section(Display, kw_only=True):
     target: float | None = None
     max_dim: int = DEFAULT_MAX_DIM
     quantize: bool = False
+    locate: bool = True
 
 
 @dataclass
@@ -134,10 +135,11 @@ def _checked(table: dict[str, Any], folder: Path, name: str, overrides: Mapping[
     if "scheme" in overrides:
         overrides["add_scheme"] = []
     sections, room = [], grid.MAX_CELLS
+    spellings: dict[tuple[str, Any], Any] = {}
     for number, own in enumerate(tables if isinstance(tables, list | tuple) else [tables], 1):
         try:
             section = _section(shared, _known_keys(own) | overrides)
-            sections.append((section, points := _points(section, folder, room)))
+            sections.append((section, points := _points(section, folder, room, spellings)))
             room -= len(points)
         except (VsaError, msgspec.ValidationError) as error:
             raise VsaError(f"in section {number}, {str(error).replace('$.', '')}") from None
@@ -160,7 +162,7 @@ def _section(shared: dict[str, Any], own: dict[str, Any]) -> Section:
     return section
 
 
-def _points(section: Section, folder: Path, room: int) -> list[Point]:
+def _points(section: Section, folder: Path, room: int, spellings: dict[tuple[str, Any], Any]) -> list[Point]:
     task, inline = split_spec(section.task, "task")
     kind = registry().find("task", task)
     options = {name: inline[name] for name in kind.input_options if name in inline} | section.options
@@ -178,7 +180,8 @@ def _points(section: Section, folder: Path, room: int) -> list[Point]:
         question["quantize"] = section.quantize or section.y == "quantized_bytes"
     elif section.y == "quantized_bytes":
         raise VsaError("y = 'quantized_bytes' needs a target")
-    points = [_point(job, section) for job in grid.expand(axes, options, room, **question)]
+    jobs = dict(grid.spelt_alike(grid.expand(axes, options, room, **question), spellings))
+    points = [_point(job, section) for job in jobs.values()]
     known = [*COLUMNS, *kind.options, *kind.columns]
     for column in (section.x, section.y):
         if column is not None and column not in known:

@@ -4,6 +4,7 @@ import itertools
 import math
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from vsa_bench.experiments.results import Results
 from vsa_bench.experiments.sampling import Progress
 from vsa_bench.experiments.sizing import DEFAULT_MAX_DIM
 from vsa_bench.files import FilePath
+from vsa_bench.host.hooks import KINDS
 from vsa_bench.host.registry import registry
 
 MAX_CELLS = 100_000
@@ -63,6 +65,26 @@ def expand(axes: Mapping[str, Any], options: Mapping[str, Any], room: int = MAX_
     return jobs
 
 
+def spelt_alike(jobs: list[Job], first: dict[tuple[str, Any], Any]) -> list[tuple[str, Job]]:
+    """Each job after a text that only jobs of the same setting share.
+
+    A scheme, noise or option takes the spelling that came first, which ``first`` keeps.
+    """
+    named = []
+    for job in jobs:
+        setting, cell = job.setting(), job.cell
+        words: dict[str, Any] = {
+            key: first.setdefault((key, setting[key]), getattr(cell, key)) for key in ("scheme", "noise")
+        }
+        options = {
+            key: first.setdefault((key, setting["options"][key]), value)
+            for key, value in cell.options.items()
+            if key in KINDS and isinstance(setting["options"].get(key), str)
+        }
+        named.append((repr(setting), replace(job, cell=replace(cell, **words, options=cell.options | options))))
+    return named
+
+
 def _run(jobs: list[Job], progress: Progress | None) -> list[Row]:
     rows: list[Row] = []
 
@@ -70,8 +92,11 @@ def _run(jobs: list[Job], progress: Progress | None) -> list[Row]:
         if progress:
             progress((len(rows) + share) / len(jobs))
 
-    for job in jobs:
-        rows.append(job.run(advance))
+    done: dict[str, Row] = {}
+    for setting, job in spelt_alike(jobs, {}):
+        if setting not in done:
+            done[setting] = job.run(advance)
+        rows.append(dict(done[setting]))
         advance(0)
     refuse_if_none_ran(rows)
     return rows

@@ -1,7 +1,7 @@
 """A job is one row's worth of work: a cell to measure, or a question of size to answer about it."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from vsa_bench import kernels
 from vsa_bench.errors import MAX_DIM, Unsupported, VsaError, describe_failure, flag, whole_number
@@ -34,6 +34,14 @@ class Job:
             raise VsaError(f"bytes must be above 0 and at most {MAX_DIM:,}, not {self.bytes}")
         if self.target is not None and not 0 < self.target <= 0.99999:
             raise VsaError(f"target must be above 0 and at most 0.99999 (write 99% as 0.99), not {self.target}")
+
+    def setting(self) -> dict[str, Any]:
+        """`Cell.setting`, with the question that is asked of the cell."""
+        question: dict[str, Any] = {"budget_bytes": self.bytes and float(self.bytes), "timed": self.timed}
+        if self.target is not None:
+            question |= {"target": self.target, "solve": self.solve, "max_dim": int(self.max_dim)}
+            question |= {"quantize": bool(self.quantize)}
+        return self.cell.setting() | question
 
     def blank_row(self, status: str = "not run", reason: str | None = None) -> Row:
         row = self.cell.blank_row() | self._question() | {"status": status, "reason": reason}

@@ -9,9 +9,9 @@ class Results(list[Row]):
     """A list of plain dicts, so ``pandas.DataFrame(results)`` and ``json.dumps(results)`` take it as it is."""
 
     def table(self) -> list[list[str]]:
-        """A header and a line of text for each row, for people."""
+        """A header and a line of text for each different row, for people."""
         hidden = _HIDDEN - {key for key in ("task", "seed") if len({row[key] for row in self}) > 1}
-        lines = [_readable(row, hidden) for row in self]
+        lines = [_readable(row, hidden) for row in {repr(row): row for row in self}.values()]
         header = [key for key in dict.fromkeys(key for line in lines for key in line) if any(n.get(key) for n in lines)]
         header.sort(key="note".__eq__)
         return [header, *([line.get(key, "") for key in header] for line in lines)]

@@ -5,23 +5,28 @@ import os
 import platform
 import random
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from importlib import metadata
+from itertools import chain
 from typing import Any
 
 import msgspec
 
 from vsa_bench import kernels
-from vsa_bench.experiments.cell import Row, parse_noise
-from vsa_bench.experiments.experiment import Display, Experiment
+from vsa_bench.experiments.cell import Row, noise_terms, parse_noise
+from vsa_bench.experiments.crossing_job import CrossingJob
+from vsa_bench.experiments.experiment import Display, Experiment, Point, Section
 from vsa_bench.experiments.fingerprint import Fingerprints
 from vsa_bench.experiments.jobs import Job
 from vsa_bench.experiments.sampling import Progress
 from vsa_bench.experiments.store import Manifest, Store, cell_keys, distinct_machines
+from vsa_bench.experiments.sweeps import Answer, Layout, sweeps
+from vsa_bench.host.hooks import KINDS
 from vsa_bench.host.registry import registry
 
 # A failure may be a passing one, and what is supported depends on the memory limit, so neither is stored.
 _STORED = ("ok", "not reached")
+_CELLS_A_CURVE = 5  # about what locating its crossing costs
 
 
 def _machine() -> dict[str, Any]:
@@ -38,14 +43,26 @@ def _machine() -> dict[str, Any]:
     }
 
 
-def _manifest(experiment: Experiment, jobs: dict[str, Job]) -> Manifest:
+def _cell(point: Point, fingerprints: Fingerprints) -> dict[str, Any]:
+    """With what a merge needs in order to tell, with no plugin or file at hand, whether two cells ask the same."""
+    job, setting = point.job, point.job.setting()
+    named = {key: each for key, each in setting["options"].items() if key in KINDS and isinstance(each, str)}
+    return {
+        "key": fingerprints.key(job),
+        "at": point.at,
+        "row": job.blank_row(),
+        "spelt": {key: setting[key] for key in ("scheme", "noise")} | named,
+        "inputs": fingerprints.inputs(job),
+        "code": fingerprints.plugin_code(job),
+    }
+
+
+def _manifest(experiment: Experiment, jobs: dict[str, Job], fingerprints: Fingerprints) -> Manifest:
     """Describe the run, and gather its jobs by key."""
-    fingerprints, sections = Fingerprints(), []
+    sections = []
     for section, points in experiment.sections:
-        cells = []
-        for point in points:
-            jobs[key := fingerprints.key(point.job)] = point.job
-            cells.append({"key": key, "at": point.at, "row": point.job.blank_row()})
+        cells = [_cell(point, fingerprints) for point in points]
+        jobs |= {cell["key"]: point.job for cell, point in zip(cells, points, strict=True)}
         task = points[0].job.cell.make_task()
         names = {"value": task.value_name, "items": task.items_name}
         for noise in dict.fromkeys(point.job.cell.noise for point in points):
@@ -61,42 +78,95 @@ def _other_machines(store: Store, reused: set[str], here: dict[str, Any]) -> lis
     return [run for run in distinct_machines([*reversed(runs), here]) if run is not here]
 
 
-def _finished(jobs: dict[str, Job], scheduler: str | None, advance: Progress) -> Iterator[tuple[str, Row]]:
+def _finished(
+    jobs: Mapping[str, Job | CrossingJob], scheduler: str | None, progress: Progress
+) -> Iterator[tuple[str, Row]]:
     # In random order, the share of jobs done is a fair guide to the time remaining.
     keys = sorted(random.Random(0).sample(list(jobs), len(jobs)), key=lambda key: jobs[key].timed)
+    local = [key for key in keys if scheduler is None or jobs[key].timed]
+    done = 0
+
+    def advance(share: float) -> None:
+        progress((done + share) / len(jobs))
+
+    results: Iterator[tuple[str, Row]] = ((key, jobs[key].run_guarded(advance)) for key in local)
     if scheduler is not None:
         from vsa_bench.experiments import cluster
 
-        yield from cluster.finished({key: jobs[key] for key in keys if not jobs[key].timed}, scheduler)
-    for key in keys:
-        if scheduler is None or jobs[key].timed:
-            yield key, jobs[key].run_guarded(advance)
+        results = chain(cluster.finished({key: jobs[key] for key in keys if not jobs[key].timed}, scheduler), results)
+    for result in results:
+        yield result
+        done += 1
+        advance(0)
 
 
-def run(experiment: Experiment, store: Store, scheduler: str | None, progress: Callable[[float], None]) -> Manifest:
+def answers(section: dict[str, Any], store: Store) -> list[Answer]:
+    """The rows of a section of a manifest. One that another run stored takes this run's spelling."""
+    found = []
+    for cell in section["cells"]:
+        asked, row = cell["row"], store.row(cell["key"]) or cell["row"]
+        words = {key for key in ("scheme", *cell["at"]) if isinstance(asked.get(key), str)}
+        if len(noise_terms(row["noise"])) != len(noise_terms(asked["noise"])):  # it names the quantisation chosen too
+            words.discard("noise")
+        row = row | {key: asked[key] for key in asked if key in words or (key in cell["at"] and key not in row)}
+        found.append(Answer(cell["at"], row, tuple(dict.fromkeys([cell["key"], *cell.get("also", ())]))))
+    return found
+
+
+def _crossing_jobs(section: Section, rows: list[Answer], jobs: Mapping[str, Job]) -> Iterator[CrossingJob]:
+    layout = Layout(section, rows)
+    for sweep in sweeps(layout, rows, section.level) if section.locate and "seconds" not in layout.x else ():
+        if not all(stretch.settled for stretch in sweep.stretches):
+            yield CrossingJob.of(sweep, layout, jobs)
+
+
+def _share_of_cells(experiment: Experiment, manifest: Manifest, pending: Collection[str]) -> float:
+    """Of the work, as against the further trials for crossings, which are not known until the cells have run."""
+    curves = set()
+    for number, ((section, _), described) in enumerate(zip(experiment.sections, manifest["sections"], strict=True)):
+        cells = described["cells"]
+        layout = Layout(section, [Answer(cell["at"], cell["row"]) for cell in cells])
+        if section.locate and layout.y == "value" and layout.along in layout.varying:
+            new = (cell for cell in cells if cell["key"] in pending)
+            curves |= {(number, cell["row"]["scheme"], repr(layout.settings(cell["at"]))) for cell in new}
+    return len(pending) / max(1, len(pending) + _CELLS_A_CURVE * len(curves))
+
+
+def run(experiment: Experiment, store: Store, scheduler: str | None, progress: Progress) -> Manifest:
     """Run every job that the store lacks. Rows that are not to be stored go into the manifest instead."""
     jobs: dict[str, Job] = {}
-    manifest, start = _manifest(experiment, jobs), time.perf_counter()
+    fingerprints = Fingerprints()
+    manifest, start = _manifest(experiment, jobs, fingerprints), time.perf_counter()
     pending = {key: job for key, job in jobs.items() if store.row(key) is None}
     manifest["runs"] += _other_machines(store, jobs.keys() - pending.keys(), manifest["runs"][0])
     store.add_manifest(manifest)
-    unstored, done = {}, 0
-
-    def advance(share: float) -> None:
-        progress((done + share) / len(pending))
-
-    for key, row in _finished(pending, scheduler, advance):
+    unstored, first = {}, _share_of_cells(experiment, manifest, pending)
+    for key, row in _finished(pending, scheduler, lambda share: progress(share * first)):
         if row["status"] in _STORED:
             store.add_row(key, row)
         else:
             unstored[key] = row
-        done += 1
-        advance(0)
-    for section, (_, points) in zip(manifest["sections"], experiment.sections, strict=True):
-        for cell in section["cells"]:
+    wanted = []
+    for described, (section, points) in zip(manifest["sections"], experiment.sections, strict=True):
+        for cell in described["cells"]:
             cell["row"] = unstored.get(cell["key"], cell["row"])
-        rows = [store.row(cell["key"]) or cell["row"] for cell in section["cells"]]
-        section["conclusions"] = [str(line) for line in points[0].job.cell.make_task().conclusions(rows)]
-    manifest["runs"][0] |= {"computed": done, "reused": len(jobs) - done, "seconds": time.perf_counter() - start}
+        rows = answers(described, store)
+        conclusions = points[0].job.cell.make_task().conclusions([answer.row for answer in rows])
+        described["conclusions"] = [str(line) for line in conclusions]
+        wanted.append({fingerprints.key(job): job for job in _crossing_jobs(section, rows, jobs)})
+    store.add_manifest(manifest)
+    located = store.crossings()
+    further = {key: job for each in wanted for key, job in each.items() if key not in located}
+    for key, row in _finished(
+        further, scheduler if further else None, lambda share: progress(first + share * (1 - first))
+    ):
+        if row["status"] == "ok":
+            store.add_crossings(key, row)
+        for described, each in zip(manifest["sections"], wanted, strict=True):
+            if row["status"] != "ok" and key in each:
+                described.setdefault("unlocated", []).append(f"{row['scheme']}: no further trials ({row['reason']}).")
+    progress(1.0)
+    counts = {"computed": len(pending), "reused": len(jobs) - len(pending), "curves": len(further)}
+    manifest["runs"][0] |= counts | {"seconds": time.perf_counter() - start}
     store.add_manifest(manifest)
     return manifest

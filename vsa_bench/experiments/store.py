@@ -23,6 +23,8 @@ CREATE TABLE IF NOT EXISTS runs (key TEXT PRIMARY KEY, manifest TEXT NOT NULL);
 PRAGMA user_version = {VERSION};
 COMMIT;
 """
+# Made at the first write, so that a folder without it, as from 0.2.0, is read without being changed.
+_CROSSINGS = "CREATE TABLE IF NOT EXISTS crossings (key TEXT PRIMARY KEY, record TEXT NOT NULL)"
 
 Manifest = dict[str, Any]
 """One run of an experiment: its text, machine and sections, with a key and a fallback row for each cell."""
@@ -47,6 +49,17 @@ class Store:
 
     def add_row(self, key: str, row: Row) -> None:
         self._connection.execute("INSERT OR IGNORE INTO results VALUES (?, ?)", (key, json.dumps(row)))
+
+    def crossings(self) -> dict[str, Row]:
+        """What each `CrossingJob` found, by its key."""
+        if not self._connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'crossings'").fetchone():
+            return {}
+        texts = self._connection.execute("SELECT key, record FROM crossings ORDER BY rowid")
+        return {key: stored_json.crossings(text) for key, text in texts}
+
+    def add_crossings(self, key: str, record: Row) -> None:
+        self._connection.execute(_CROSSINGS)
+        self._connection.execute("INSERT OR IGNORE INTO crossings VALUES (?, ?)", (key, json.dumps(record)))
 
     def manifests(self) -> list[Manifest]:
         """Every run, oldest first."""

@@ -6,6 +6,7 @@ from typing import Annotated, Any, NotRequired, TypedDict
 
 import msgspec
 
+from vsa_bench.experiments.crossing import Crossing
 from vsa_bench.experiments.experiment import Display
 
 
@@ -47,6 +48,9 @@ class _Cell(TypedDict):
     key: str
     at: dict[str, Any]
     row: _Row
+    spelt: NotRequired[dict[str, str]]
+    inputs: NotRequired[dict[str, str]]
+    code: NotRequired[str]
 
 
 class _Section(TypedDict):
@@ -54,6 +58,7 @@ class _Section(TypedDict):
     names: dict[str, str]
     cells: Annotated[list[_Cell], msgspec.Meta(min_length=1)]
     conclusions: list[str]
+    unlocated: NotRequired[list[str]]
 
 
 class _Run(TypedDict):
@@ -70,6 +75,15 @@ class _Manifest(TypedDict):
     sections: list[_Section]
 
 
+class _Crossings(TypedDict):
+    cells: Annotated[list[str], msgspec.Meta(min_length=1)]
+    along: str
+    x: str
+    level: float
+    trials: int
+    crossings: list[Crossing]
+
+
 def _checked(text: str, shape: type) -> dict[str, Any]:
     try:
         value = json.loads(text, parse_constant=lambda _: None)
@@ -82,6 +96,10 @@ def _checked(text: str, shape: type) -> dict[str, Any]:
 def row(text: str) -> dict[str, Any]:
     found = _checked(text, _Row)
     return found if found["status"] != "ok" and found["value"] is None else _checked(text, _Result)
+
+
+def crossings(text: str) -> dict[str, Any]:
+    return _checked(text, _Crossings)
 
 
 def manifest(text: str) -> dict[str, Any]:

@@ -3,11 +3,15 @@
 from vsa_bench.algebra.cleanup import Cleanup
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.task import Task
-from vsa_bench.errors import check_memory
+from vsa_bench.errors import TooLarge, check_memory
 
 _COPIES_TO_DAMAGE = 3  # unpacked: the vectors, the random draws and the result
 _COPIES_OF_TRACE = 4
 _BYTES_OF_SCORES = 40  # for each symbol and item: scores, lengths and places
+
+
+class TrialTooLarge(TooLarge):
+    """The task is set up, and its theory holds, but a trial would not fit."""
 
 
 def unpacked_bytes(scheme: Scheme) -> float:
@@ -42,4 +46,7 @@ def trace_bytes(scheme: Scheme, depth: int = 1) -> float:
 
 
 def check_trial(size: float, way_out: str = "use a smaller dim, vocab or number of items") -> None:
-    check_memory(size, "one trial", way_out)
+    try:
+        check_memory(size, "one trial", way_out)
+    except TooLarge as error:
+        raise TrialTooLarge(*error.args) from None

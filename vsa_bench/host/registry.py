@@ -2,16 +2,14 @@
 
 import os
 import re
-import sys
 import threading
 import time
 import traceback
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from importlib import metadata
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import pluggy
@@ -19,8 +17,9 @@ import pluggy
 from vsa_bench.algebra.blueprint import SLOTS
 from vsa_bench.algebra.task import Task
 from vsa_bench.errors import VsaError, describe_failure, unknown_name
-from vsa_bench.files import FilePath, read_text
+from vsa_bench.files import FilePath
 from vsa_bench.host.hooks import API_VERSION, KINDS, PROJECT, Hooks, Recipe
+from vsa_bench.host.plugin_files import PluginFile
 
 _NAME = re.compile(r"[a-z][a-z0-9_.-]*")
 _TASK_ARGUMENTS = {"items", "vocab", "noise", "correlation", "vectors"}
@@ -32,8 +31,8 @@ class Plugin:
     version: str | None
     origin: object = None
     """The module or object that holds the hooks."""
-    source: str | None = None
-    """The text of a single-file plugin, as it was loaded."""
+    source: PluginFile | None = None
+    """The text of a plugin file, as it was loaded."""
     bundled: bool = False
     local: bool = False
     """Whether the user registered it, as opposed to installing it."""
@@ -72,7 +71,7 @@ class Registry:
             name = entry.name if entry.name not in self.plugins else f"{entry.name} ({entry.value})"
             self.plugins[name] = self._loaded(Plugin(name, version, bundled=package == "vsa-bench"), entry.load)
 
-    def add(self, name: str, load: Callable[[], object], source: str | None = None) -> None:
+    def add(self, name: str, load: Callable[[], object], source: PluginFile | None = None) -> None:
         """Add a plugin that the user asked for, in place of any earlier one of theirs by that name."""
         if name in self.plugins and not self.plugins[name].local:
             name = f"{name} (local)"
@@ -134,11 +133,13 @@ def _call_hooks(origin: Any, name: str) -> dict[str, dict[str, Any]]:
     manager.add_hookspecs(Hooks)
     manager.register(origin, name)
     hooks = [hook for hook, _ in KINDS.values()]
-    implemented = [caller.name for caller in manager.get_hookcallers(origin) or ()]
-    for hook in [*implemented, *(key for key in dir(origin) if key in hooks)]:
-        if hook not in hooks:
-            raise VsaError(unknown_name("hook", hook, hooks))
-        if hook not in implemented:
+    callers = manager.get_hookcallers(origin) or []
+    implemented = [caller.name for caller in callers]
+    for caller in callers:  # as in pluggy's check_pending: an optional hook may be meant for another release
+        if not caller.has_spec() and not all(each.optionalhook for each in caller.get_hookimpls()):
+            raise VsaError(unknown_name("hook", caller.name, hooks))
+    for hook in dir(origin):
+        if hook in hooks and hook not in implemented:
             raise VsaError(f"{hook} lacks the @hookimpl decorator")
     if not implemented:
         raise VsaError("it implements no hook; mark one, such as vsa_schemes, with @hookimpl")
@@ -198,9 +199,12 @@ def register(plugin: object, name: str | None = None) -> str:
     Registering again under the same name replaces it, so a notebook cell can be run twice.
     """
     if isinstance(plugin, str | os.PathLike):
-        return register_source(name or Path(plugin).stem, read_text(plugin, "plugin"), os.fspath(plugin))
+        return register(PluginFile.read(plugin), name or Path(plugin).stem)
     name = name or getattr(plugin, "__name__", type(plugin).__name__)
-    registry().add(name, plugin if isinstance(plugin, type) else lambda: plugin)
+    if isinstance(plugin, PluginFile):
+        registry().add(name, partial(plugin.load, name), plugin)
+    else:
+        registry().add(name, plugin if isinstance(plugin, type) else lambda: plugin)
     return name
 
 
@@ -212,20 +216,6 @@ def register_files(paths: Iterable[FilePath]) -> None:
             raise VsaError(f"the plugins {other} and {path} have the same name; rename one")
     for path in files.values():
         register(path)
-
-
-def register_source(name: str, source: str, filename: str) -> str:
-    """Add a single-file plugin from its text, so that what ran is exactly what is hashed and sent to workers."""
-
-    def load() -> ModuleType:
-        module = ModuleType("vsa_bench_file_" + re.sub(r"\W", "_", name))
-        module.__file__ = filename
-        sys.modules[module.__name__] = module
-        exec(compile(source, filename, "exec"), vars(module))
-        return module
-
-    registry().add(name, load, source)
-    return name
 
 
 def unregister(name: str) -> None:

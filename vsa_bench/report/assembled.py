@@ -1,6 +1,6 @@
 """A report: the rows of a run, with their findings and charts."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,7 @@ from vsa_bench.experiments.grid import refuse_if_none_ran
 from vsa_bench.experiments.results import Results
 from vsa_bench.experiments.sampling import Progress
 from vsa_bench.files import FilePath
-from vsa_bench.report import charts, drawing, findings, output, series
+from vsa_bench.report import charts, crossings, drawing, findings, merging, output, series
 
 
 @dataclass
@@ -25,6 +25,8 @@ class Part:
     looks: charts.Styles
     conclusions: list[str]
     """What the task itself made of the rows."""
+    unlocated: list[str]
+    """Why a curve has only a bracket."""
 
     @property
     def title(self) -> str:
@@ -43,9 +45,15 @@ class Part:
         """The findings without their intervals."""
         return self.conclusions + findings.findings(self.figure, intervals=False)
 
+    @property
+    def crossings(self) -> list[dict[str, Any]]:
+        """Where each curve crosses the level, as in ``findings.json``."""
+        found = (each for panel in self.figure.panels for each in panel.crossings)
+        return [crossings.as_finding(each, self.title, self.figure.x, self.figure.display.level) for each in found]
+
     @cached_property
     def notes(self) -> list[str]:
-        return findings.notes(self.figure)
+        return findings.notes(self.figure) + list(dict.fromkeys(self.unlocated))
 
     @cached_property
     def spec(self) -> drawing.Spec | None:
@@ -65,20 +73,27 @@ class Report(Results):
 
     def __init__(self, manifest: store.Manifest, stored: store.Store) -> None:
         self.title, self.text, self.runs = manifest["title"], manifest["text"], manifest["runs"]
-        figures = []
-        for section in manifest["sections"]:
-            display = msgspec.convert(section["display"], Display)
-            cells = [(cell["at"], stored.row(cell["key"]) or cell["row"]) for cell in section["cells"]]
-            figures.append(series.figure(display, section["names"], cells))
+        located = list(stored.crossings().values())
+        figures = [
+            series.figure(
+                msgspec.convert(each["display"], Display), each["names"], runner.answers(each, stored), located
+            )
+            for each in manifest["sections"]
+        ]
         super().__init__(row | {"section": figure.display.title} for figure in figures for row in figure.rows)
         self.seeds = sorted({row["seed"] for row in self})
         self.obstacle: str | None = None
         """Why `pictures` could not be drawn."""
         self.looks = charts.styles(row["scheme"] for row in self)
         self.sections = [
-            Part(figure, self.looks, section["conclusions"])
+            Part(figure, self.looks, section["conclusions"], section.get("unlocated", []))
             for figure, section in zip(figures, manifest["sections"], strict=True)
         ]
+
+    @property
+    def crossings(self) -> list[dict[str, Any]]:
+        """Those of every section: the contents of ``findings.json``."""
+        return [each for part in self.sections for each in part.crossings]
 
     @cached_property
     def pictures(self) -> dict[int, bytes]:
@@ -118,50 +133,29 @@ def run(
     return made
 
 
-def _merged(manifests: list[store.Manifest], stored: Container[str]) -> store.Manifest:
-    """Sections that ask one question become one. Of two cells that ask the same, the later one to have run stays."""
-    sections: dict[object, dict[str, Any]] = {}
-    for manifest in manifests:
-        seen: list[object] = []
-        for section in manifest["sections"]:
-            first = section["cells"][0]
-            seen.append((section["display"]["title"], first["row"]["task"], first["row"].get("target"), *first["at"]))
-            earlier = sections.get(identity := (seen[-1], seen.count(seen[-1])), {"cells": {}, "names": {}})
-            cells = dict(earlier["cells"])
-            for cell in section["cells"]:
-                question = repr((cell["row"]["scheme"], cell["at"]))
-                if question not in cells or cell["key"] in stored or cell["row"]["status"] != "not run":
-                    cells[question] = cell
-            sections[identity] = section | {"cells": cells, "names": earlier["names"] | section["names"]}
-            if len(cells) > len(section["cells"]):  # they were drawn from other rows
-                sections[identity]["conclusions"] = []
-    return {
-        "title": "; ".join(dict.fromkeys(manifest["title"] for manifest in manifests)),
-        "text": " ".join(dict.fromkeys(manifest["text"] for manifest in manifests)),
-        "runs": list({repr(run): run for manifest in manifests for run in manifest["runs"]}.values()),
-        "sections": [section | {"cells": list(section["cells"].values())} for section in sections.values()],
-    }
-
-
 def redraw(*folders: FilePath, out: FilePath | None = None) -> Report:
     """The report of everything stored in one folder or several. It runs nothing, and needs no plugin."""
     manifests: list[store.Manifest] = []
     rows: dict[str, Any] = {}
+    located: dict[str, Any] = {}
     for folder in folders:
         with store.opened(folder, create=False) as stored:
             manifests += (found := stored.manifests())
             keys = [key for manifest in found for key in store.cell_keys(manifest)]
             rows |= {key: row for key in keys if (row := stored.row(key))}
+            located |= stored.crossings()
     if not manifests:
         raise VsaError("there are no stored results to draw")
     with store.opened(out) as stored:
         for key, row in rows.items():
             stored.add_row(key, row)
+        for key in located.keys() - stored.crossings().keys():
+            stored.add_crossings(key, located[key])
         known = stored.manifests()
         for manifest in manifests:
             if manifest not in known:
                 stored.add_manifest(manifest)
-        made = Report(_merged(manifests, rows), stored)
+        made = Report(merging.merged(manifests, rows), stored)
     if out is not None:
         output.write(made, out)
     return made

@@ -3,11 +3,11 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from vsa_bench.experiments.experiment import Reference
 from vsa_bench.experiments.results import duration, number
 from vsa_bench.report.series import MAX_PANELS, Figure, Panel, Spot, matches, published
+from vsa_bench.report.standings import Standing, standings
 
 _CLOSE_TO_PUBLISHED = 0.15
 
@@ -31,74 +31,65 @@ def _shown(figure: Figure, value: float) -> str:
     )
 
 
-class _Reach(NamedTuple):
-    """How far along an axis a curve stays at the level, from the lower end, the estimate and the upper end."""
-
-    scheme: str
-    least: float
-    best: float
-    most: float
-    never_falls: bool
+def _sizes(panel: Panel, dims: Iterable[int]) -> str:
+    """The sizes that ran, unless that is just the one which the panel names."""
+    dims = sorted(set(dims))
+    if panel.dim is None or dims in ([], [panel.dim]):
+        return ""
+    return f" at dim {dims[0]:,}" + f" to {dims[-1]:,}" * (len(dims) > 1)
 
 
-def _crossing(points: list[tuple[float, float]], level: float, direction: int) -> float:
-    """Where a curve, walked from its easy end, first falls below the level; infinite if before or after it."""
-    if points[0][1] < level:
-        return -direction * math.inf
-    for (x, y), (next_x, next_y) in zip(points, points[1:], strict=False):
-        if next_y < level:
-            return x + (next_x - x) * (y - level) / (y - next_y)
-    return direction * math.inf
+def _verdict(standings: list[Standing]) -> str:
+    leaders = [each for each in standings if each.leads]
+    names = _listed(each.scheme for each in leaders)
+    if len(leaders) == 1:
+        return f"{names} does best. " * (len(standings) > 1)
+    tied = all(each.crossing.located and not each.crossing.outside for each in leaders)
+    if len(leaders) == len(standings):
+        return f"No scheme is clearly ahead at {'this number of trials' if tied else 'these points'}. "
+    return f"{names} do best. " if tied else f"These points do not show which of {names} does best. "
 
 
-def _reach_of(scheme: str, curve: list[Spot], level: float, direction: int, hardest: float) -> _Reach:
-    low, best, high = ([(spot.x, getattr(spot, end)) for spot in curve] for end in ("low", "y", "high"))
-    # A point without errors has a wide interval, so start from the hardest one that is surely above the level.
-    passed = next((place for place, spot in enumerate(curve) if spot.y < level), len(curve))
-    sure = max((place for place in range(passed) if low[place][1] >= level), default=0)
-    ends = [_crossing(points, level, direction) for points in (low[sure:], best, high)]
-    if direction * curve[-1].x < hardest:  # a curve that stops early is known only as far as it goes
-        ends[:2] = (curve[-1].x if end == direction * math.inf else end for end in ends[:2])
-    return _Reach(scheme, ends[0], ends[1], ends[2], passed == len(curve))
+def _along(place: float) -> str:
+    """128.9 items must not read as 129, which are too many."""
+    return number(round(place, 1)) if 100 <= abs(place) < 1000 else _rounded(place)
+
+
+def _place(panel: Panel, standing: Standing, intervals: bool) -> str:
+    crossing, curve = standing.crossing, panel.curves[standing.scheme]
+    low, high = (None if end is None else _along(end) for end in (crossing.low, crossing.high))
+    span = f"{low} to {high}" if low and high else f"above {low}" if low else f"below {high}" if high else "unsure"
+    if crossing.value is None:
+        text = f"above {_rounded(curve[-1].x)}" if crossing.outside > 0 else f"below {_rounded(curve[0].x)}"
+        return text + f" ({'surely ' * bool(low or high)}{span})" * (intervals and span != text)
+    if crossing.located:
+        return _along(crossing.value) + f" ({span})" * intervals
+    return f"between {low} and {high}" if low and high else span
 
 
 def _reach(figure: Figure, panel: Panel, intervals: bool) -> str | None:
-    level, curves = figure.display.level, panel.curves
-    direction = 1 if sum(curve[0].y - curve[-1].y for curve in curves.values()) >= 0 else -1
-    for curve in curves.values():
-        if curve[::direction][0].y < level <= max(spot.y for spot in curve):  # it crosses the other way
-            return None
-    hardest = max(direction * spot.x for spot in panel.spots)
-    reaches = [_reach_of(scheme, curve[::direction], level, direction, hardest) for scheme, curve in curves.items()]
-    reaches.sort(key=lambda reach: -direction * reach.best)
-    if all(reach.best == -direction * math.inf for reach in reaches):
+    level, ranked = figure.display.level, standings(panel, figure.display.level)
+    if not ranked or all(each.never for each in ranked):
         return None
-
-    def phrase(reach: _Reach) -> str:
-        first, last = curves[reach.scheme][0].x, curves[reach.scheme][-1].x
-        if reach.never_falls:
-            return f"{f'above {_rounded(last)}' if direction > 0 else f'below {_rounded(first)}'} for {reach.scheme}"
-        low, high = sorted(min(max(end, first), last) for end in (reach.least, reach.most))
-        return f"{_rounded(reach.best)}{f' ({_rounded(low)} to {_rounded(high)})' * intervals} for {reach.scheme}"
-
-    if all(reach.best == direction * math.inf for reach in reaches):
+    if all(each.crossing.outside for each in ranked) and max(map(len, panel.curves.values())) < 3:
+        return None  # the two values say more
+    if all(each.place == math.inf for each in ranked):
         return f"The {figure.y_name} stays at {level:g} or more throughout."
-    # A scheme is behind if its crossing is, or if at some point only the leader can be at the level.
-    floors = {spot.x: spot.low or 0 for spot in curves[reaches[0].scheme] if spot.y >= level}
-    leaders = [
-        reach.scheme
-        for reach in reaches
-        if direction * reach.most >= direction * reaches[0].least
-        and not any(spot.x in floors and (spot.high or 0) < min(level, floors[spot.x]) for spot in curves[reach.scheme])
-    ]
-    verdict = f"{leaders[0]} does best. " if len(leaders) == 1 else f"{_listed(leaders)} do best. "
-    if len(leaders) == len(reaches):
-        verdict = "No scheme is clearly ahead at this number of trials. " * (len(reaches) > 1)
-    verb = "falls to" if direction > 0 else "reaches"
+    verb = "falls to" if ranked[0].crossing.falling else "reaches"
     subject = f"{_capitalised(panel.x_name)} at which the {figure.y_name} {verb} {level:g}"
-    never = [reach.scheme for reach in reaches if reach.best == -direction * math.inf]
-    figures = ", ".join(phrase(reach) for reach in reaches if reach.scheme not in never)
-    return f"{verdict}{subject}: {figures}." + (f" It is below that throughout for {_listed(never)}." if never else "")
+    names = {each.scheme: each.scheme + _sizes(panel, each.crossing.dims) for each in ranked}
+    figures = ", ".join(
+        f"{_place(panel, each, intervals)} for {names[each.scheme]}" for each in ranked if not each.never
+    )
+    never = [names[each.scheme] for each in ranked if each.never]
+    below = f" It is below that throughout for {_listed(never)}." if never else ""
+    return f"{_verdict(ranked)}{subject}: {figures}.{below}"
+
+
+def _other_sizes(panel: Panel) -> str:
+    sizes = {scheme: _sizes(panel, (spot.row["dim"] for spot in curve)) for scheme, curve in panel.curves.items()}
+    others = [f"{scheme} ran{size}" for scheme, size in sizes.items() if size]
+    return f" Here {_listed(others)}." if others else ""
 
 
 def _ranking(figure: Figure, panel: Panel, intervals: bool) -> str:
@@ -137,8 +128,7 @@ def findings(figure: Figure, intervals: bool) -> list[str]:
     """A sentence or two for each panel."""
     lines = []
     for panel in figure.panels:
-        swept = figure.y == "value" and panel.numeric and max(map(len, panel.curves.values())) > 2
-        line = (swept and _reach(figure, panel, intervals)) or _ranking(figure, panel, intervals)
+        line = _reach(figure, panel, intervals) or _ranking(figure, panel, intervals) + _other_sizes(panel)
         lines.append(f"{_capitalised(panel.title)}: {line}" if panel.title else line)
     pairs = [pair for panel in figure.panels for pair in published(figure, panel)]
     if pairs:

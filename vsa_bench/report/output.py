@@ -89,6 +89,7 @@ def write(report: Report, folder: FilePath) -> None:
     }
     texts = {
         "results.json": json.dumps(report, indent=1) + "\n",
+        "findings.json": json.dumps(report.crossings, indent=1) + "\n",
         "results.csv": to_csv(report),
         "summary.md": render("summary.md", report=report, figures=figures),
         "index.html": render("page.html", report=report, script=script.result()),
