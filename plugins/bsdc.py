@@ -63,7 +63,7 @@ class BlockOffset(Binding):
 
     def unbind_rows(self, role: Rows, trace: Rows) -> Rows:
         if not isinstance(role, Ones):
-            return self.bind_rows(self.inverse_rows(role), trace)
+            return BlockOffset.bind_rows(self, self.inverse_rows(role), trace)
         return self._rolled(role, trace, True)
 
     def inverse_rows(self, role: Rows) -> Rows:
@@ -107,9 +107,9 @@ class Or(Superposition):
         return {"max_density": 0.5} if self.max_density == 1 else {}  # the density at which a bit tells the most
 
     def settle_rows(self, total: Rows) -> Rows:
-        words, dim = kernels.bits.pack(total.values > 0), self.space.dim
+        words, dim = kernels.bits.pack(total.array() > 0), self.space.dim
         if self.max_density < 1:
-            words &= kernels.sparse.largest(total.values, max(1, round(self.max_density * dim)), self.key)
+            words &= kernels.sparse.largest(total.array(), max(1, round(self.max_density * dim)), self.key)
         return Ones(words, dim)
 
 
@@ -120,7 +120,7 @@ class BlockMode(Superposition):
     space: BlockSpace
 
     def settle_rows(self, total: Rows) -> Rows:
-        return self.space.with_ones_at(kernels.votes.winners(total.values, self.space.block_size, self.key))
+        return self.space.with_ones_at(kernels.votes.winners(total.array(), self.space.block_size, self.key))
 
 
 class BlockShift(Permutation):

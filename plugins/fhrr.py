@@ -12,23 +12,14 @@ import scipy  # its submodules load at first use
 from vsa_bench import kernels
 from vsa_bench.plugin import Dense, Recipe, Rows, Space, Stream, Superposition, hookimpl
 
-from .noise import Erase, Flip, Gauss, QuantizeAnyShape
-
-
-class ComplexGauss(Gauss):
-    """White noise, shared equally between the real and imaginary parts."""
-
-    def corrupt(self, array: np.ndarray, rng: Stream) -> np.ndarray:
-        return super().corrupt(array.view(np.float32), rng).view(np.complex64)
+from .noise import QuantizeAnyShape, rounded_angles
 
 
 class QuantizeAngle(QuantizeAnyShape):
     """Each angle is rounded to one of ``2 ** BITS``, and its magnitude is dropped."""
 
     def corrupt(self, array: np.ndarray, rng: Stream) -> np.ndarray:
-        step = np.float32(2 * math.pi / 2**self.level)
-        angles = np.rint(np.angle(kernels.cyclic.to_circle(array.copy(), rng.key())) / step) * step
-        return np.cos(angles) + np.complex64(1j) * np.sin(angles)
+        return rounded_angles(array, self.level, rng.key())
 
 
 class PhasorSpace(Space):
@@ -37,7 +28,7 @@ class PhasorSpace(Space):
     kind = "complex"
     dtype = np.complex64
     unit_components = True
-    noise_models = {"flip": Flip, "erase": Erase, "gauss": ComplexGauss, "quantize": QuantizeAngle}
+    noise_models = {"quantize": QuantizeAngle}
 
     def draw(self, count: int, rng: Stream) -> Rows:
         return Dense(rng.phasors((count, self.dim)))

@@ -45,6 +45,7 @@ class Quotient(Binding):
 
     spaces = ("real",)
     commutative = associative = distributive = exact = True
+    fuses_as = "product"
 
     @property
     def self_noise(self) -> float | None:  # type: ignore[override]

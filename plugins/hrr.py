@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from vsa_bench import kernels
-from vsa_bench.plugin import Binding, Dense, Quotation, Recipe, Rows, Space, Stream, hookimpl, option
+from vsa_bench.plugin import Binding, Dense, Quotation, Recipe, Rows, Space, Stream, hookimpl, option, shortcut
 
 
 class Spectra(Rows):
@@ -64,6 +64,7 @@ class FourierSpace(GaussianSpace):
             return Spectra.of(left), Spectra.of(right)
         return Dense(left.array()), Dense(right.array())
 
+    @shortcut("embed")
     def comparable(self, left: Rows, right: Rows) -> tuple[np.ndarray, np.ndarray, int]:
         left, right = self._alike(left, right)
         return left.values, right.values, self.dim
@@ -81,6 +82,7 @@ class Convolution(Binding):
 
     spaces = ("real",)
     commutative = associative = distributive = True
+    fuses_as = "product"
     roles: str = option("gaussian", choices=["gaussian", "unitary"])
     unbinding: str = option("involution", choices=["involution", "exact"])
 

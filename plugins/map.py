@@ -15,6 +15,7 @@ class Product(Binding):
 
     spaces = ("real", "binary", "complex")
     commutative = associative = distributive = True
+    fuses_as = "product"
 
     @property
     def exact(self) -> bool:  # type: ignore[override]

@@ -35,7 +35,7 @@ class ModularSum(Binding):
 
     def unbind_rows(self, role: Rows, trace: Rows) -> Rows:
         if isinstance(role, Tallies):
-            return self.bind_rows(self.inverse_rows(role), trace)
+            return ModularSum.bind_rows(self, self.inverse_rows(role), trace)
         return self._turned(role, trace, True)
 
     def inverse_rows(self, role: Rows) -> Rows:

@@ -12,7 +12,18 @@ from typing import Any, Self
 import numpy as np
 
 from vsa_bench import kernels
-from vsa_bench.plugin import Noise, Rows, Space, Stream, Vector, VsaError, check_memory, checked_values, option
+from vsa_bench.plugin import (
+    Noise,
+    Rows,
+    Space,
+    Stream,
+    Vector,
+    VsaError,
+    check_memory,
+    checked_values,
+    option,
+    shortcut,
+)
 
 from .noise import Erase, Flip, Gauss, Quantize
 
@@ -89,6 +100,7 @@ class _ModularNoise(Noise):
         """Whole numbers, which are then reduced by the modulus."""
         raise NotImplementedError
 
+    @shortcut("corrupt")
     def apply(self, vectors: Vector, rng: Stream) -> Vector:
         space: Any = vectors.scheme.space
         return Vector(
@@ -202,6 +214,7 @@ class ResidueSpace(Space):
         fits = Tallies(_each_component(points, _signs(self.modulus).T), self.modulus)
         return self.settled(kernels.votes.winners, fits, self.key)
 
+    @shortcut("embed")
     def comparable(self, left: Rows, right: Rows) -> tuple[np.ndarray, np.ndarray, int]:
         if isinstance(left, Tallies) or isinstance(right, Tallies):
             return super().comparable(left, right)

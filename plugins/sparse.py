@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from vsa_bench import kernels
-from vsa_bench.plugin import Bits, Dense, Noise, Packed, Rows, Space, Stream, VsaError, check_memory, option
+from vsa_bench.plugin import Bits, Dense, Noise, Packed, Rows, Space, Stream, VsaError, check_memory, option, shortcut
 
 from .noise import Flip, Gauss, QuantizeAnyShape
 
@@ -106,6 +106,7 @@ class _SparseBits(Space):
     def draw(self, count: int, rng: Stream) -> Rows:
         return self._drawn(count, np.zeros(self.weight, np.intp), 0, rng)
 
+    @shortcut("draw")
     def draw_correlated(self, count: int, correlation: float, rng: Stream) -> Rows:
         return self._drawn(count, np.flatnonzero(self.draw(1, rng).array()), math.sqrt(correlation), rng)
 
@@ -131,6 +132,7 @@ class _SparseBits(Space):
         array = rows.array()
         return array if isinstance(rows, Dense) else array - array.mean(axis=1, keepdims=True)
 
+    @shortcut("embed", "comparable")
     def similarities(self, left: Rows, right: Rows) -> np.ndarray:
         if not (isinstance(left, Ones) and isinstance(right, Ones)):
             return super().similarities(left, right)

@@ -13,6 +13,9 @@ class Sum(Superposition):
         if not self.space.holds_sums:
             raise VsaError(f"a {self.space.kind} space cannot hold a plain sum; choose a thresholding superposition")
 
+    def settle_rows(self, total: Rows) -> Rows:
+        return total
+
     def member_similarity(self, items: int) -> float:
         return items**-0.5
 

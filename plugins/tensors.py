@@ -19,7 +19,10 @@ WAY_OUT = "use a smaller role_dim or dim, bind fewer roles in turn, or choose a 
 
 
 class Blocks(Rows):
-    """Flattened blocks side by side, shortest key first. With no block at all, it is the zero vector."""
+    """Flattened blocks side by side, shortest key first. With no block at all, it is the zero vector.
+
+    A batch has every block that any of its rows has, with zeros in the other rows.
+    """
 
     __slots__ = ("layout", "space")
 
@@ -28,6 +31,16 @@ class Blocks(Rows):
 
     def like(self, values: np.ndarray) -> Self:
         return type(self)(values, self.layout, self.space)
+
+    def picked(self, index: Any) -> Self:
+        rows = self.take(index)
+        if len(self.layout) < 2 or len(self) < 2 or not len(rows):
+            return rows
+        used = [key for key, block in rows.blocks().items() if block[0, 0] or block.any()]
+        if len(used) == len(self.layout):
+            return rows
+        layout = self.space.layout(used or list(self.layout)[:1])
+        return type(self)(rows.laid_out(layout), layout, self.space)
 
     def blocks(self) -> dict[str, np.ndarray]:
         return {key: self.values[:, place] for key, place in self.layout.items()}
@@ -173,6 +186,9 @@ class TensorSpace(Space):
         return like.like(points)
 
     def comparable(self, left: Any, right: Any) -> tuple[np.ndarray, np.ndarray, int]:
+        if type(self).embed is not TensorSpace.embed:
+            layout = self._shared([left, right])
+            return super().comparable(*(Blocks(rows.laid_out(layout), layout, self) for rows in (left, right)))
         if left.layout == right.layout:
             return left.values, right.values, left.values.shape[1]
         # Blocks that only one side has add to its length alone, so one component can stand for them all.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from vsa_bench import kernels
-from vsa_bench.plugin import Binding, Recipe, Rows, Stream, check_memory, hookimpl, option
+from vsa_bench.plugin import Binding, Recipe, Rows, Space, Stream, check_memory, hookimpl, option
 
 from .tensors import WAY_OUT, Blocks, TensorSpace
 
@@ -34,6 +34,7 @@ class Outer(Binding):
 
     spaces = ("tensor",)
     associative = distributive = exact = True
+    fuses_as = "outer"
     space: TensorSpace
     roles: str = option("orthonormal", choices=["orthonormal", "oblique"])
 
@@ -80,7 +81,7 @@ class Outer(Binding):
         return self.space.gathered(kernels.batches.paired_length(role, filler), terms)
 
     def bind_and_add(self, role: Any, filler: Any) -> Blocks | None:
-        if role.layout.keys() != {"r"} or len(filler.layout) != 1:
+        if role.layout.keys() != {"r"} or len(filler.layout) != 1 or type(self.space).add_up is not Space.add_up:
             return None
         check_memory(4 * role.values.shape[1] * filler.values.shape[1], "this tensor product", WAY_OUT)
         total = kernels.products.matmul(role.values.T, filler.values)

@@ -5,6 +5,7 @@ from vsa_bench.algebra.encoding import Encoding
 from vsa_bench.algebra.noise import Noise, is_bits
 from vsa_bench.algebra.operations import Binding, Quotation, Superposition
 from vsa_bench.algebra.options import Configurable, option
+from vsa_bench.algebra.overrides import shortcut
 from vsa_bench.algebra.rows import Bits, Dense, Integers, Packed, Rows, checked_values
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.signs import BitSpace, SignSpace
@@ -46,4 +47,5 @@ __all__ = [
     "hookimpl",
     "is_bits",
     "option",
+    "shortcut",
 ]

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import vsa_bench as vsa
 from vsa_bench.algebra.encoding import Encoding
+from vsa_bench.algebra.stream import Stream, derive
 
 dims, seeds = st.integers(1, 200), st.integers(0, 2**40)
 
@@ -178,3 +179,34 @@ def test_a_forked_child_can_use_threads_after_its_parent():
     queue = context.Queue()
     context.Process(target=search, args=(queue,), daemon=True).start()
     assert queue.get(timeout=30) == expected
+
+
+@pytest.mark.parametrize("kind", [np.int64, np.uint8, np.int32, np.uint64, np.array])
+def test_numpy_numbers_seed_as_plain_ones_do(core, kind, tmp_path):
+    s = vsa.scheme(core, 256)
+    own, plain = s.reseeded(kind(3)), s.reseeded(3)
+    assert own.quote(own.roles(2) * own.symbols(2)) == plain.quote(plain.roles(2) * plain.symbols(2))
+    own.codebook(["a"]).save(tmp_path / "book")
+    assert vsa.load(tmp_path / "book") == plain.codebook(["a"])
+    assert s.space.rng(("row", [kind(3)], np.str_("x"))).key() == s.space.rng(("row", [3], "x")).key()
+    assert Stream(kind(3)).key() == Stream(3).key()
+
+
+def test_seeds_keep_the_vectors_of_version_0_2_0():
+    load = ("pairs", 20, 1000, [("flip", "0.1", "trace")])
+    assert derive(0, "measure", load, {"a": np.float64(1.5)}, None, np.True_) == 3567429289075356905
+    assert vsa.scheme("bsc", 64).reseeded(3).symbols(1).rows.values.item() == 11184280782654130552
+    for seed in (3.0, "3", True, -1):
+        with pytest.raises(vsa.VsaError, match="seed"):
+            vsa.scheme("bsc").reseeded(seed)
+
+
+def test_an_array_without_a_copy_is_a_read_only_view_or_refused():
+    words = vsa.scheme("vtb", 64).symbols(3)
+    view = np.asarray(words, copy=False)
+    assert np.shares_memory(view, np.asarray(words[1:], copy=False)) and not view.flags.writeable
+    assert np.array_equal(np.asarray(words[1], np.float32, copy=False), view[1])
+    assert not np.shares_memory(view, np.asarray(words)) and not np.shares_memory(view, np.array(words))
+    for vectors, dtype in [(words, float), *((vsa.scheme(name).symbols(1), None) for name in ("bsc", "hrr", "mcr"))]:
+        with pytest.raises(ValueError, match="copy"):
+            np.asarray(vectors, dtype, copy=False)

@@ -111,3 +111,40 @@ def test_changing_a_name_at_a_time_copies_no_other_vector(core, monkeypatch):
     assert max(stacked) == 2
     assert book.names == list(plain) and book.vectors == stack(plain.values())
     assert all(book[name] + book["w0"] == plain[name] + plain["w0"] for name in plain)
+
+
+def test_symbols_stored_beside_tensor_products_are_still_symbols(tmp_path):
+    """The file is from version 0.2.0."""
+    s = vsa.scheme("tpr", 1024, seed=3)
+    (a, b), (role,) = s.symbols(2), s.roles(1)
+    made = {"a": a, "b": b, "pair": a * b, "role": role, "record": role * a + b}
+    s.codebook(made, list(made.values())).save(tmp_path / "book")
+    for path in (Path(__file__).with_name("version-1") / "tpr-mixed.vsa", tmp_path / "book"):
+        book = vsa.load(path)
+        np.testing.assert_allclose(book["a"] * book["b"], np.outer(a, b).ravel(), atol=1e-6)
+        assert np.shape(book[["a", "b"]]) == (2, 32)
+        for name, vector in made.items():
+            np.testing.assert_allclose(book[name], vector, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["tpr:role_dim=4", "map", "map-b", "bsc", "hrr", "fhrr", "mcr", "bsdc-s", "bsdc-seg"])
+def test_rows_of_a_mixed_batch_act_as_they_did_alone(name):
+    s = vsa.scheme(name, 64)
+    (a, b, c), (role,) = s.symbols(3), s.roles(1)
+    parts = [a, role * b, role, s.quote(c), a + b + c, 0.5 * a, role * (role * a) + c]
+    batch = s.stack(parts)
+    for act in (lambda x: x, lambda x: role * x, lambda x: x * x, lambda x: x + b, s.quote, s.normalize):
+        for place, part in enumerate(parts):
+            expected = np.asarray(act(part))
+            ways = [batch[place], batch[place : place + 1], batch[[place]], batch[np.arange(7) == place]]
+            for found in (*map(act, ways), act(batch)[place]):
+                np.testing.assert_allclose(np.ravel(found), expected, atol=1e-5)
+
+
+def test_a_zero_in_a_mixed_batch_and_joint_decoding_from_one():
+    s = vsa.scheme("tpr:role_dim=4:cleanup=cancellation", 256)
+    words, roles = s.symbols(5), s.roles(6)
+    book = s.stack([words, roles[0] * words[0], 0 * words[0]])
+    assert np.array_equal(book[6], np.zeros(64))
+    trace = s.superpose(roles * book[[5, 0, 1, 5, 3, 4]]) + 0.01 * (roles[0] * words[2])
+    assert s.recall(trace, book[:6], roles=roles).index.tolist() == [5, 0, 1, 5, 3, 4]

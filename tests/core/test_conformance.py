@@ -56,6 +56,9 @@ BROKEN = {
     "symbols are unrelated": {"space": part(Space, draw=lambda self, n, rng: rng.uniform((n, self.dim)))},
     "arrays round trip": {"space": part(SignSpace, hold=lambda self, array: Dense(-array))},
     "saving round trips": {"space": part(Space, draw=forgetful, forms=(Forgetful, Dense))},
+    "rows leave a batch as they joined": {
+        "space": part(SignSpace, join=lambda self, parts: Dense(-np.vstack([p.array() for p in parts])))
+    },
     "unbinding round trips": binding(unbind=lambda r, t: roll(r) * t),
     "unbinding by the filler round trips": binding(unbind_filler=staticmethod(lambda f, t: roll(f * t))),
     "the inverse unbinds": binding(inverse=staticmethod(roll)),

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from vsa_bench.algebra.stream import native
+
 SLOTS = ("space", "binding", "superposition", "quotation", "cleanup")
 
 
@@ -23,7 +25,7 @@ class Blueprint:
     @cached_property
     def algebra(self) -> str:
         """What must agree for vectors to mix: everything but the cleanup."""
-        return repr([(choice.name, sorted(choice.settings.items())) for choice in self.choices[:-1]])
+        return repr(native([(choice.name, sorted(choice.settings.items())) for choice in self.choices[:-1]]))
 
     def accepts_dim(self, dim: int) -> bool:
         return all(choice.part.accepts_dim(dim, choice.settings) for choice in self.choices)

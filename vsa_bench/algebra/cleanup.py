@@ -28,6 +28,8 @@ class Cleanup(Operation):
     plain_nearest: bool = False
     """Whether the answer is always the most similar symbol, as capacity theory assumes."""
 
+    _shortcuts = {"plain_nearest": ("clean", "decode")}
+
     def check_scheme(self, scheme: Scheme) -> None:
         """Raise `VsaError` with the reason if this cannot work with the scheme's other operations."""
 

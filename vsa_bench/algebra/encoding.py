@@ -57,10 +57,14 @@ class Encoding:
         """The embedded codebook."""
         return self.scheme.space.embed(self.codebook.rows)
 
+    def _each_slot(self, symbol: int) -> Vector:
+        """One symbol for every slot, in the layout of the whole codebook."""
+        return Vector(self.scheme, self.codebook.rows.take(np.full(self.slots, symbol)))
+
     @cached_property
     def _first(self) -> Rows:
         """The first symbol in every slot, which also fixes the layout of a trace."""
-        return self.place(self.codebook[np.zeros(self.slots, int)]).rows
+        return self.place(self._each_slot(0)).rows
 
     def embed(self, trace: Vector) -> np.ndarray:
         """A trace in the coordinates of `forward`."""
@@ -133,7 +137,7 @@ class Encoding:
         """Whether placing a blend of symbols gives the blend of their placings."""
 
         def sides() -> tuple[np.ndarray, np.ndarray]:
-            last = self.place(self.codebook[np.full(self.slots, -1)])
+            last = self.place(self._each_slot(-1))
             expected = 0.3 * self.scheme.space.embed(self._first) - 1.7 * self.embed(last)
             blend = np.tile(0.3 * self.symbols[0] - 1.7 * self.symbols[-1], (self.slots, 1))
             return self._place_points(blend)[0], expected

@@ -7,9 +7,12 @@ import numpy as np
 
 from vsa_bench import kernels
 from vsa_bench.algebra.options import Option, option
+from vsa_bench.algebra.overrides import Overridable
 from vsa_bench.algebra.rows import Bits
+from vsa_bench.algebra.space import Space
 from vsa_bench.algebra.stream import Stream
 from vsa_bench.algebra.vector import Vector
+from vsa_bench.errors import Unsupported
 
 TARGETS = ("trace", "cue", "codebook")
 
@@ -22,14 +25,14 @@ def is_bits(vectors: Vector) -> bool:
     return scheme.superposition.binary and scheme.space.kind == "real" and bool((abs(vectors.rows.values) == 1).all())
 
 
-class Noise:
+class Noise(Overridable):
     """Damage to vectors, at the ``level`` that follows the colon in ``flip:0.1``."""
 
     levels: ClassVar[Option] = option(0.0, minimum=0, maximum=1)
     level_name: ClassVar[str] = "level"
     """What the level is, for the axis of a chart."""
     spaces: ClassVar[tuple[str, ...] | None] = ("real", "binary", "tensor")
-    """The kinds of space on which this has a meaning, or None for any."""
+    """The kinds of space on which this has a meaning, or None for any. "dense" is any space that says it is."""
     keeps_shape: ClassVar[bool] = False
     """Whether Gaussian components stay Gaussian."""
     white: ClassVar[bool] = False
@@ -37,8 +40,19 @@ class Noise:
     makes_bits: bool = False
     """Whether this stores each component in one bit. It is then applied again after any later noise."""
 
+    _shortcuts = {"similarity_kept": ("corrupt", "apply")}
+
     def __init__(self, level: float) -> None:
         self.level = level
+
+    @classmethod
+    def in_space(cls, name: str, space: Space) -> "type[Noise]":
+        """The model that a name stands for in a space: the space's own, or else this one if it has a meaning there."""
+        if name in space.noise_models:
+            return space.noise_models[name]
+        if cls.spaces is None or space.kind in cls.spaces or ("dense" in cls.spaces and space.dense):
+            return cls
+        raise Unsupported(f"the noise {name!r} has no meaning in a {space.kind} space")
 
     def corrupt(self, array: np.ndarray, rng: Stream) -> np.ndarray:
         """A damaged copy of rows in array form. Bits are thresholded again afterwards, with random ties."""

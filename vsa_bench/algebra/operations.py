@@ -2,10 +2,15 @@
 
 Each method comes twice. The plain one (`Binding.bind`) takes and returns NumPy arrays with one vector a
 row, all of one length. The one ending in ``_rows`` takes the space's own forms, such as packed bits, where
-a batch of one row stands for that row repeated. Define either.
+a batch of one row stands for that row repeated. Define either: the nearer in the order of bases runs, and
+``super()`` reaches a parent whichever it has.
 """
 
-from typing import Any, ClassVar, NoReturn
+import inspect
+from collections.abc import Callable
+from contextvars import ContextVar
+from itertools import chain, repeat
+from typing import Any, ClassVar, Literal, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -15,6 +20,50 @@ from vsa_bench.algebra.rows import Rows
 from vsa_bench.algebra.space import Space
 from vsa_bench.algebra.stream import Stream
 from vsa_bench.errors import Unsupported, VsaError
+
+
+class _PlainCall(NamedTuple):
+    """The rows behind the arrays of a plain method, for when it passes them on through ``super()``."""
+
+    arguments: list[tuple[np.ndarray, Rows]]
+    layouts: dict[tuple[int, ...], Rows]
+    """For the result, by the shape of one of its rows."""
+
+
+_plain_call: ContextVar[_PlainCall | None] = ContextVar("plain_call", default=None)
+
+
+def _twins(*names: str) -> tuple[str, ...]:
+    return (*names, *(f"{name}_rows" for name in names))
+
+
+def _as_rows(space: Space, array: np.ndarray, given: Any = None, like: Any = None) -> Rows:
+    """An array that is passed where ``given`` stood for ``like``, in its form: `Space.wrap` may round a total."""
+    if array is given and len(array) == len(like):
+        return like
+    if like is not None and type(like).array is Rows.array and np.shape(array)[1:] == like.values.shape[1:]:
+        return like.like(np.array(array, like.values.dtype, order="C"))
+    return space.wrap(array)
+
+
+def _plain_twin(fast: Any, declared: Any) -> Callable[..., np.ndarray]:
+    """The plain method of a class that has only the fast one."""
+
+    def plain(self: "Operation", *arguments: Any, **keywords: Any) -> np.ndarray:
+        if keywords:
+            arguments = inspect.signature(declared).bind(self, *arguments, **keywords).args[1:]
+        call = _plain_call.get() or _PlainCall([], {})
+        sources = zip(arguments, chain(call.arguments, repeat(())), strict=False)
+        batches = [
+            _as_rows(self.space, each, *source) if np.ndim(each) else np.array([each]) for each, source in sources
+        ]
+        rows = fast.__get__(self)(*batches)
+        array = np.array(rows.array())
+        call.layouts[array.shape[1:]] = rows
+        return array
+
+    vars(plain)["derived"] = True
+    return plain
 
 
 class Operation(Part):
@@ -27,21 +76,29 @@ class Operation(Part):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        # A plain method must take effect even where a parent class has a fast one.
-        for name in list(vars(cls)):
-            fast = f"{name}_rows"
-            if hasattr(cls, fast) and fast not in vars(cls):
-                setattr(cls, fast, next(vars(base)[fast] for base in cls.__mro__[::-1] if fast in vars(base)))
+        for fast in (name for name in cls._shortcuts if name.endswith("_rows")):
+            plain = fast.removesuffix("_rows")
+            written = [method for _, method in cls._definitions(plain)]
+            derived = cls._place(fast) < cls._place(plain)
+            cls._choose(plain, _plain_twin(inspect.getattr_static(cls, fast), written[-1]) if derived else written[0])
 
     def _plainly(self, name: str, *batches: Rows, **arguments: Any) -> Rows:
         """Call a plain method on read-only arrays of one length."""
         count = kernels.batches.paired_length(batches[0], batches[-1])
         arrays = [rows.array() for rows in batches]
         views = [np.broadcast_to(array, (count, array.shape[1])) for array in arrays]
-        result = getattr(self, name)(*views, *arguments.values())
+        method = getattr(self, name)
+        if hasattr(method, "derived"):  # the fast twin has handed over through super()
+            method = next(self._definitions(name))[1].__get__(self)
+        call = _PlainCall(list(zip(views, batches, strict=True)), {views[-1].shape[1:]: batches[-1]})
+        token = _plain_call.set(call)
+        try:
+            result = method(*views, *arguments.values())
+        finally:
+            _plain_call.reset(token)
         if np.shape(result)[:1] != (count,):
             raise VsaError(f"{type(self).__name__}.{name} returned shape {np.shape(result)} for {count} rows")
-        return self.space.wrap(result, batches[-1])
+        return self.space.wrap(result, call.layouts.get(np.shape(result)[1:]))
 
     def _lacks(self, what: str) -> NoReturn:
         raise Unsupported(f"{type(self).__name__} has no {what}")
@@ -60,6 +117,17 @@ class Binding(Operation):
     destroys_similarity: bool = True
     self_noise: float | None = None
     """The power of the error in unbinding one pair, over the filler's, if capacity theory holds."""
+    fuses_as: Literal["product", "outer"] | None = None
+    """Lets structures run kernels of their own in its place: for the product of components (or of frequencies),
+    or for the outer product."""
+
+    _shortcuts = {
+        **{f"{name}_rows": (name,) for name in ("bind", "unbind", "unbind_filler", "inverse")},
+        "bind_and_add": _twins("bind"),
+        "fuses_as": _twins("bind", "unbind", "unbind_filler"),
+        "self_noise": _twins("bind", "unbind"),
+        "separates": (*_twins("bind", "unbind"), "draw_roles"),
+    }
 
     def draw_roles(self, count: int, rng: Stream) -> Rows | np.ndarray:
         return self.space.draw(count, rng)
@@ -72,11 +140,11 @@ class Binding(Operation):
 
     def unbind_filler(self, filler: np.ndarray, trace: np.ndarray) -> np.ndarray:
         """The role that holds a filler. A commutative binding needs only `unbind`."""
-        self._lacks("unbinding by the filler")
+        return self.unbind(filler, trace) if self.commutative else self._lacks("unbinding by the filler")
 
     def inverse(self, role: np.ndarray) -> np.ndarray:
         """The vector whose binding unbinds ``role``. A self-inverse binding needs none."""
-        self._lacks("inverse")
+        return role if self.self_inverse else self._lacks("inverse")
 
     def bind_rows(self, role: Rows, filler: Rows) -> Rows:
         return self._plainly("bind", role, filler)
@@ -90,7 +158,9 @@ class Binding(Operation):
         return self._plainly("unbind_filler", filler, trace)
 
     def inverse_rows(self, role: Rows) -> Rows:
-        return role if self.self_inverse else self._plainly("inverse", role)
+        if self.self_inverse and type(self).inverse is Binding.inverse:
+            return role
+        return self._plainly("inverse", role)
 
     def bind_and_add(self, role: Rows, filler: Rows) -> Rows | None:
         """The plain sum of the bindings of two batches of one length, if there is a way to skip the terms."""
@@ -115,6 +185,12 @@ class Superposition(Operation):
     """Whether the result is the plain sum, so that `lift` and `settle` are never called."""
     binary: bool = False
     """Whether the result is bits, which noise must leave as bits."""
+
+    _shortcuts = {
+        "settle_rows": ("settle",),
+        "linear": (*_twins("settle"), "lift"),
+        "member_similarity": (*_twins("settle"), "lift", "add", "add_up"),
+    }
 
     def settle(self, total: np.ndarray) -> np.ndarray:
         """The vectors that totals stand for."""
@@ -144,6 +220,8 @@ class Superposition(Operation):
 
 class Quotation(Operation):
     """A reversible change that protects a vector from the other operations."""
+
+    _shortcuts = {"quote_rows": ("quote",)}
 
     def quote(self, vectors: np.ndarray, times: int) -> np.ndarray:
         """Quote ``times`` times; a negative number unquotes."""

@@ -53,13 +53,18 @@ class Configurable:
     """A class whose `option` attributes can be set by name."""
 
     options: ClassVar[dict[str, Option]] = {}
+    _declared: ClassVar[dict[str, Option]]
 
     def __init_subclass__(cls) -> None:
-        declared = {name: value for name, value in vars(cls).items() if isinstance(value, Option)}
-        cls.options = {name: value for base in cls.__bases__ for name, value in getattr(base, "options", {}).items()}
-        cls.options.update(declared)
-        for name, value in declared.items():
-            setattr(cls, name, value.default)
+        super().__init_subclass__()
+        cls._declared = {name: value for name, value in vars(cls).items() if isinstance(value, Option)}
+        cls.options = {}
+        for base in reversed(cls.__mro__):  # a mixin that is not `Configurable` still holds its own options
+            members = vars(base).get("_declared", vars(base))
+            cls.options |= {name: value for name, value in members.items() if isinstance(value, Option)}
+        for name in cls.options:
+            if isinstance(value := getattr(cls, name), Option):
+                setattr(cls, name, value.default)
 
     @classmethod
     def settings_from(cls, given: Mapping[str, object]) -> dict[str, Any]:

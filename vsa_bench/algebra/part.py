@@ -3,10 +3,11 @@
 from typing import Any, ClassVar
 
 from vsa_bench.algebra.options import Configurable
+from vsa_bench.algebra.overrides import Overridable
 from vsa_bench.algebra.stream import Stream, derive
 
 
-class Part(Configurable):
+class Part(Configurable, Overridable):
     """One part of a scheme.
 
     Every trial builds its parts anew, so keep costly state in a ``functools.cached_property``, and draw

@@ -41,6 +41,10 @@ class Rows:
         check_memory(len(index) * self.values.strides[0], "the rows picked")
         return self.like(self.values.take(index, axis=0))
 
+    def picked(self, index: Index) -> Self:
+        """`take` for rows that leave their batch: a form that pads rows to one layout drops the padding here."""
+        return self.take(index)
+
     def in_parts(self, length: int, total: int | None = None) -> Iterator[Self]:
         """Consecutive runs of ``length`` rows. A batch of one row is repeated to match one of ``total`` rows."""
         if (total or len(self)) <= length:

@@ -20,7 +20,7 @@ from vsa_bench.algebra.search import finite, nearest, paired_similarities
 from vsa_bench.algebra.space import Space
 from vsa_bench.algebra.stream import KEY_MASK, Stream, derive
 from vsa_bench.algebra.vector import Vector
-from vsa_bench.errors import VsaError, check_memory, flag, whole_number
+from vsa_bench.errors import VsaError, check_memory, checked_seed, flag, whole_number
 
 Vectors = Vector | Codebook | Sequence[Vector]
 
@@ -32,8 +32,8 @@ class Scheme:
     """A space with its four operations, at one size and seed. Make one with `vsa_bench.scheme`."""
 
     def __init__(self, blueprint: Blueprint, dim: int, seed: int, drawn: Sequence[int] = (0, 0)) -> None:
-        self.blueprint, self.seed, self.drawn = blueprint, seed, list(drawn)
-        self._key = key = derive(seed)
+        self.blueprint, self.seed, self.drawn = blueprint, checked_seed(seed), list(drawn)
+        self._key = key = derive(self.seed)
         space, binding, superposition, quotation, cleanup = blueprint.choices
         self.space: Space = space.part(dim, space.settings, key ^ 1)
         self.binding: Binding = binding.part(self.space, binding.settings, key ^ 2)
@@ -183,7 +183,8 @@ class Scheme:
     def record(self, roles: Vectors, fillers: Vectors) -> Vector:
         """``superpose(bind(roles, fillers))``, without making each binding where the scheme can avoid it."""
         roles, fillers = self.own(roles), self.own(fillers)
-        if self.superposition.linear and len(roles.rows) == len(fillers.rows) > 0:
+        adds_plainly = self.superposition.linear and type(self.superposition).add_up is Superposition.add_up
+        if adds_plainly and len(roles.rows) == len(fillers.rows) > 0:
             total = self.binding.bind_and_add(roles.rows, fillers.rows)
             if total is not None:
                 return Vector(self, total, True)

@@ -14,6 +14,7 @@ from vsa_bench.errors import VsaError, check_memory
 _BLOCK_SCORES = 1 << 21
 _BLOCK_COMPONENTS = 1 << 23
 _BLOCK_QUERIES = 512
+_BLOCK_DIAGONAL = 16
 
 
 def finite(scores: np.ndarray) -> np.ndarray:
@@ -32,7 +33,13 @@ def _block_pairs(space: Space, left: Rows, right: Rows) -> Iterator[tuple[Rows, 
 
 
 def paired_similarities(space: Space, left: Rows, right: Rows) -> np.ndarray:
-    parts = [kernels.cosine.paired(*space.comparable(*pair)) for pair in _block_pairs(space, left, right)]
+    if space.by_cosine:
+        parts = [kernels.cosine.paired(*space.comparable(*pair)) for pair in _block_pairs(space, left, right)]
+    elif len(left) == 1 or len(right) == 1:
+        parts = [space.similarities(left, right).ravel()]
+    else:
+        pairs = zip(left.in_parts(_BLOCK_DIAGONAL), right.in_parts(_BLOCK_DIAGONAL), strict=True)
+        parts = [space.similarities(*pair).diagonal() for pair in pairs]
     return finite(np.concatenate(parts))
 
 

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from vsa_bench import kernels
+from vsa_bench.algebra.overrides import shortcut
 from vsa_bench.algebra.rows import Bits, Dense, Integers, Rows
 from vsa_bench.algebra.space import Space, weighted_sums
 from vsa_bench.algebra.stream import Stream
@@ -53,6 +54,7 @@ class SignSpace(Space):
     def symbols_near(self, points: np.ndarray, like: Rows) -> Rows:
         return Bits(kernels.bits.threshold(points, self.key), self.dim)
 
+    @shortcut("embed")
     def comparable(self, left: Rows, right: Rows) -> tuple[np.ndarray, np.ndarray, int]:
         return left.values, right.values, self.dim
 

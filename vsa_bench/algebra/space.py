@@ -19,7 +19,7 @@ class Space(Part):
     kind: ClassVar[str] = "real"
     """Operations and noise models say which kinds they work on."""
     dtype: ClassVar[type] = np.float32
-    """The type of the array form."""
+    """The type of the array form. Any real type becomes float32, and any complex one complex64."""
     forms: ClassVar[tuple[type[Rows], ...]] = (Dense,)
     """The forms that a saved codebook may hold."""
     holds_sums: ClassVar[bool] = True
@@ -30,6 +30,17 @@ class Space(Part):
     """Whether every component of a symbol has magnitude 1."""
     noise_models: ClassVar[Mapping[str, type]] = {}
     """This space's own meanings for noise models, by name."""
+    by_cosine: ClassVar[bool] = True
+    """Whether `similarities` is the cosine of `comparable`. It is worked out for each subclass."""
+
+    _shortcuts = {"nearest": ("embed", "comparable", "similarities")}
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if np.issubdtype(cls.dtype, np.inexact):  # kernels read single precision
+            cls.dtype = np.complex64 if np.issubdtype(cls.dtype, np.complexfloating) else np.float32
+        measures = (method for _, method in cls._definitions("similarities") if not hasattr(method, "stands_for"))
+        cls.by_cosine = next(measures) is Space.similarities
 
     def __init__(self, dim: int, settings: dict[str, Any], key: int) -> None:
         super().__init__(settings, key)
@@ -39,6 +50,12 @@ class Space(Part):
     def real_dim(self) -> int:
         """The size that charts show, where a complex component counts as two."""
         return self.dim * (2 if issubclass(self.dtype, np.complexfloating) else 1)
+
+    @property
+    def dense(self) -> bool:
+        """Whether any row of real or complex numbers is a vector here, and stands for itself, as noise assumes."""
+        plain = type(self).embed is Space.embed and type(self).validate is Space.validate
+        return plain and self.holds_sums and issubclass(self.dtype, np.inexact)
 
     @property
     def symbol_bytes(self) -> float:
@@ -106,7 +123,7 @@ class Space(Part):
         return embedded, self.embed(right), embedded.shape[1]
 
     def similarities(self, left: Rows, right: Rows) -> np.ndarray:
-        """The cosine of every pair. Override this and `nearest` where `comparable` would be the slow way."""
+        """The cosine of every pair. An override is the space's measure of similarity, in searches too."""
         return kernels.cosine.matrix(*self.comparable(left, right))
 
     def nearest(self, queries: Rows, codebook: Rows) -> tuple[np.ndarray, np.ndarray] | None:
@@ -114,7 +131,7 @@ class Space(Part):
 
         Return None to have the codebook searched in blocks, by `similarities`.
         """
-        return kernels.cosine.nearest(*self.comparable(queries, codebook))
+        return kernels.cosine.nearest(*self.comparable(queries, codebook)) if self.by_cosine else None
 
     def add(self, left: Rows, right: Rows) -> Rows:
         """Row by row; a batch of one row is repeated."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from typing import Any
 
 import numpy as np
 
@@ -11,9 +12,19 @@ Shape = int | tuple[int, ...]
 KEY_MASK = (1 << 63) - 1
 
 
+def native(label: Any) -> Any:
+    """A label with NumPy's numbers, strings and arrays as Python's, which are equal but print otherwise."""
+    kind = type(label)
+    if kind is tuple or kind is list:
+        return kind([each if type(each) in (int, str) else native(each) for each in label])
+    if kind is dict:
+        return dict(native(list(label.items())))
+    return label.tolist() if isinstance(label, np.generic | np.ndarray) else label
+
+
 def derive(*labels: object) -> int:
     """A key that depends on the text of every label, the same on every machine."""
-    digest = hashlib.blake2b(repr(labels).encode(), digest_size=8).digest()
+    digest = hashlib.blake2b(repr(native(labels)).encode(), digest_size=8).digest()
     return int.from_bytes(digest, "little") & KEY_MASK
 
 
@@ -30,7 +41,7 @@ class Stream:
     __slots__ = ("_key", "position")
 
     def __init__(self, key: int, position: int = 0) -> None:
-        self._key = key
+        self._key = int(key)
         self.position = position
 
     def key(self) -> int:

@@ -24,6 +24,10 @@ class NotABatch(VsaError, TypeError):
     pass
 
 
+class NeedsCopy(VsaError, ValueError):
+    pass
+
+
 def _as_float(number: Real) -> float:
     try:
         return float(number)
@@ -79,8 +83,8 @@ class Vector:
             raise BadIndex(f"index {key} is out of range for a batch of {count}") from None
 
     def _taken(self, index: Index, single: bool) -> Vector:
-        totals = None if self.totals is None else self.totals.take(index)
-        return Vector(self.scheme, self.rows.take(index), single, totals)
+        totals = None if self.totals is None else self.totals.picked(index)
+        return Vector(self.scheme, self.rows.picked(index), single, totals)
 
     def __mul__(self, other: Any) -> Vector:
         return self.scheme.scale(self, _as_float(other)) if isinstance(other, Real) else self.scheme.bind(self, other)
@@ -113,7 +117,14 @@ class Vector:
         return equal(self.scheme.space, self.rows, other.rows)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.asarray(self.scheme.to_numpy(self), dtype)
+        if copy is None or copy:
+            return np.asarray(self.scheme.to_numpy(self), dtype)
+        values = self.rows.values
+        if type(self.rows).array is not Rows.array or (dtype is not None and dtype != values.dtype):
+            raise NeedsCopy("these vectors are held in another form or type, so their array is a copy; omit copy=False")
+        view = values[0] if self.single else values.view()
+        view.flags.writeable = False
+        return view
 
     def __repr__(self) -> str:
         return f"<{'vector' if self.single else f'{len(self.rows)} vectors'} of {self.scheme}>"

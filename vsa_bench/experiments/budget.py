@@ -3,9 +3,10 @@
 import math
 from dataclasses import replace
 
-from vsa_bench.errors import MAX_DIM, Unsupported
-from vsa_bench.experiments.cell import Cell, Row, noise_terms
+from vsa_bench.errors import MAX_DIM, TooLarge, Unsupported
+from vsa_bench.experiments.cell import Cell, Row, noise_terms, parse_noise
 from vsa_bench.experiments.sampling import Progress, Sample, measured
+from vsa_bench.host import assembly
 
 BIT_WIDTHS = (1, 2, 3, 4, 6, 8)
 
@@ -17,12 +18,32 @@ def quantized(cell: Cell, bits: int | None) -> Cell:
     return replace(cell, noise=f"quantize:{bits}" + (f"+{cell.noise}" if noise_terms(cell.noise) else ""))
 
 
+def _may_quantize(cell: Cell) -> bool:
+    chosen = any(name == "quantize" and target == "trace" for name, _, target in noise_terms(cell.noise))
+    return not chosen and "trace" in cell.make_task().noise_targets
+
+
+def untried(cell: Cell) -> list[str]:
+    """A note for the row, if quantisation was left out because it has no meaning in the scheme's space."""
+    if _may_quantize(cell):
+        scheme = assembly.example(cell.scheme, cell.make_task().roles_needed())
+        try:
+            parse_noise("quantize:1", scheme)
+        except Unsupported as error:
+            return [f"quantisation was not tried: {error}"]
+    return []
+
+
+def noted(row: Row, notes: list[str]) -> Row:
+    """The row with these added to its ``reason``."""
+    return row | {"reason": "; ".join(filter(None, [row["reason"], *notes])) or None}
+
+
 def bit_widths(cell: Cell) -> list[int]:
     """The settings of ``quantize`` that make the trace smaller; none if the user chose one."""
-    chosen = any(name == "quantize" and target == "trace" for name, _, target in noise_terms(cell.noise))
-    if chosen or "trace" not in (task := cell.make_task()).noise_targets:
+    if not _may_quantize(cell) or untried(cell):
         return []
-    small = replace(cell, dim=max(cell.smallest_dim(task), min(cell.dim, 256)))
+    small = replace(cell, dim=max(cell.smallest_dim(cell.make_task()), min(cell.dim, 256)))
     try:
         own, one_bit = (_trace_bytes(quantized(small, bits))[1] for bits in (None, 1))
     except Unsupported:
@@ -58,17 +79,21 @@ def within_bytes(cell: Cell, budget: float) -> Cell:
     return replace(cell, dim=fitting)
 
 
-def best_within_bytes(cell: Cell, budget: float) -> tuple[Cell, int | None]:
-    """The size and bit width that score best in pilot trials, which the final estimate does not reuse."""
+def best_within_bytes(cell: Cell, budget: float) -> tuple[Cell, int | None, list[str]]:
+    """The size and bit width that score best in pilot trials, which the final estimate does not reuse.
+
+    The notes name any setting that might have done better, and could not be tried.
+    """
     best: tuple[float, Sample, int | None] | None = None
-    refusal = None
+    refusal, notes = None, untried(cell)
     for bits in (None, *bit_widths(cell)):
         try:
-            candidate = within_bytes(quantized(cell, bits), budget)
+            sample = Sample(within_bytes(quantized(cell, bits), budget), "pilot")
         except Unsupported as error:
             refusal = refusal or error
+            if isinstance(error, TooLarge):
+                notes.append(f"{f'quantize:{bits}' if bits else 'unquantised storage'} was not tried: {error}")
             continue
-        sample = Sample(candidate, "pilot")
         value = sample.extend(max(8, cell.trial_count(sample.task) // 4)).estimate().value
         if best is None or value > best[0]:
             best = (value, sample, bits)
@@ -78,9 +103,9 @@ def best_within_bytes(cell: Cell, budget: float) -> tuple[Cell, int | None]:
             break
     if best is None:
         raise refusal or AssertionError
-    return best[1].cell, best[2]
+    return best[1].cell, best[2], notes
 
 
 def measured_within_bytes(cell: Cell, budget: float, progress: Progress | None = None) -> Row:
-    chosen, bits = best_within_bytes(cell, budget)
-    return measured(chosen, progress) | {"quantize": bits}
+    chosen, bits, notes = best_within_bytes(cell, budget)
+    return noted(measured(chosen, progress), notes) | {"quantize": bits}

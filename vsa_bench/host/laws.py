@@ -135,6 +135,17 @@ def saving_round_trips(scheme: Scheme) -> None:
 
 
 @_law
+def rows_leave_a_batch_as_they_joined(scheme: Scheme) -> None:
+    role, (a, b) = scheme.roles(1)[0], scheme.symbols(2)
+    parts = {"a": a, "bind(role, b)": role * b, "a + b": a + b}
+    for (name, part), taken in zip(parts.items(), scheme.stack(parts.values()), strict=True):
+        claim, before, after = f"{name} to come out of a stack as it went in", np.asarray(part), np.asarray(taken)
+        if before.shape != after.shape:
+            raise Violation(f"expected {claim}", True, before=before, after=after)
+        _same_arrays(claim, after[None], before[None])
+
+
+@_law
 def unbinding_round_trips(scheme: Scheme) -> None:
     a, b = scheme.roles(_COUNT), scheme.symbols(_COUNT)
     back = _optional(lambda: scheme.unbind(a, a * b))
