@@ -3,11 +3,13 @@
 import math
 import time
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
 from vsa_bench.algebra.cleanup import Found
+from vsa_bench.algebra.conversion import Conversion
 from vsa_bench.algebra.noise import NoiseStep, is_bits
 from vsa_bench.algebra.options import Configurable
 from vsa_bench.algebra.scheme import Scheme
@@ -47,6 +49,16 @@ class Task(Configurable):
         self.items, self.vocab, self.noise = items, vocab, noise
         self.correlation, self.vectors = correlation, vectors
         vars(self).update(settings)
+
+    @cached_property
+    def _conversions(self) -> dict[tuple[str, int], Conversion]:
+        return {}
+
+    def conversion(self, scheme: Scheme) -> Conversion:
+        """How the user's own ``vectors`` become symbols of a scheme."""
+        if (key := (scheme.blueprint.algebra, scheme.dim)) not in self._conversions:
+            self._conversions[key] = Conversion(np.asarray(self.vectors), scheme)
+        return self._conversions[key]
 
     def roles_needed(self) -> int:
         """For schemes whose size depends on it."""
@@ -90,7 +102,7 @@ class Trial:
     __slots__ = ("number", "query_seconds", "rng", "scheme", "sizes", "task")
 
     def __init__(self, task: Task, scheme: Scheme, key: int, number: int) -> None:
-        seed = (key + number) & KEY_MASK
+        seed = (int(key) + int(number)) & KEY_MASK
         self.task, self.number = task, number
         self.scheme = scheme.reseeded(seed)
         self.rng = Stream(seed)
@@ -109,12 +121,7 @@ class Trial:
             return Vector(scheme, scheme.space.wrap(drawn))
         if count > len(own):
             raise Unsupported(f"the task needs {count} symbols, and the codebook holds {len(own)}; lower vocab")
-        like = scheme.symbols(1).rows
-        points, width = own[self.rng.distinct(len(own), count)], scheme.space.embed(like).shape[1]
-        if points.shape[1] != width:
-            check_memory(4 * points.shape[1] * width, "the projection of the codebook")
-            points = points @ self.rng.normal((points.shape[1], width))
-        return Vector(scheme, scheme.space.symbols_near(points, like))
+        return self.task.conversion(scheme).symbols(own[self.rng.distinct(len(own), count)], scheme, self.rng)
 
     def stored(self, trace: Vector) -> Vector:
         """A trace as it comes back from memory."""

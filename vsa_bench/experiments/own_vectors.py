@@ -8,7 +8,10 @@ from tokenize import TokenError
 
 import numpy as np
 
+from vsa_bench.algebra.conversion import is_dense_bits
 from vsa_bench.errors import VsaError, check_memory
+
+_BLOCK_NUMBERS = 1 << 20
 
 
 @lru_cache(maxsize=2)
@@ -19,19 +22,20 @@ def _read_vectors(path: str, _stamp: tuple[int, int]) -> np.ndarray:
             f"the codebook {path} must hold real rows of vectors, not {stored.dtype} of shape {stored.shape}"
         )
     check_memory(4 * stored.size, f"the codebook {path}")
-    with np.errstate(over="ignore"):
-        vectors = np.array(stored, np.float32, order="C")
-    if not max(vectors.max(), -vectors.min()) < 1e15:  # their squares are summed in float32
-        raise VsaError(f"the codebook {path} holds NaN, infinity or numbers of 1e15 or more")
-    if vectors.min() == 0 and np.isin(vectors, (0, 1)).all():  # bits, in the convention of to_numpy
-        return 1 - 2 * vectors
-    if not vectors.any(axis=1).all():
-        raise VsaError(f"row {vectors.any(axis=1).argmin()} of the codebook {path} is all zeros")
+    vectors, step = np.empty(stored.shape, np.float32), max(1, _BLOCK_NUMBERS // stored.shape[1])
+    for start in range(0, len(stored), step):
+        block = stored[start : start + step].astype(np.result_type(stored.dtype, np.float64))
+        peaks = np.abs(block).max(axis=1, keepdims=True)
+        if not (finite := np.isfinite(peaks)).all():
+            raise VsaError(f"row {start + finite.argmin()} of the codebook {path} holds NaN or infinity")
+        vectors[start : start + step] = block / np.where(peaks, peaks, 1)
+    if not (filled := vectors.any(axis=1)).all() and not is_dense_bits(vectors):
+        raise VsaError(f"row {filled.argmin()} of the codebook {path} is all zeros")
     return vectors
 
 
 def read_vectors(path: str) -> np.ndarray:
-    """The user's own symbols, from a ``.npy`` file of one vector a row."""
+    """The user's own symbols, from a ``.npy`` file of one vector a row, each scaled to a peak of 1."""
     try:
         status = os.stat(path)
         return _read_vectors(path, (status.st_mtime_ns, status.st_size))
