@@ -34,6 +34,12 @@ def untried(cell: Cell) -> list[str]:
     return []
 
 
+def past_limit(bits: int | None, error: Unsupported) -> list[str]:
+    """A note for the row, if it was the memory limit that ruled a setting out."""
+    setting = f"quantize:{bits}" if bits else "unquantised storage"
+    return [f"{setting} was not tried: {error}"] * isinstance(error, TooLarge)
+
+
 def noted(row: Row, notes: list[str]) -> Row:
     """The row with these added to its ``reason``."""
     return row | {"reason": "; ".join(filter(None, [row["reason"], *notes])) or None}
@@ -91,8 +97,7 @@ def best_within_bytes(cell: Cell, budget: float) -> tuple[Cell, int | None, list
             sample = Sample(within_bytes(quantized(cell, bits), budget), "pilot")
         except Unsupported as error:
             refusal = refusal or error
-            if isinstance(error, TooLarge):
-                notes.append(f"{f'quantize:{bits}' if bits else 'unquantised storage'} was not tried: {error}")
+            notes += past_limit(bits, error)
             continue
         value = sample.extend(max(8, cell.trial_count(sample.task) // 4)).estimate().value
         if best is None or value > best[0]:
