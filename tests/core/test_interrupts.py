@@ -108,6 +108,23 @@ def test_the_first_error_stops_the_other_threads_and_is_the_one_raised():
     threads.checkpoint()
 
 
+def test_a_thread_that_is_compiling_stops_too():
+    doubled, started = kernels.jit.inline(lambda x: 2 * x), threading.Event()  # which has no cache
+
+    def work(compiles):
+        if compiles:
+            started.set()
+            while not threads._budget.failures:
+                time.sleep(0.001)
+            return doubled.compile("int64(int64)")
+        started.wait()
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        threads.gather(work, [False, True])
+    assert not doubled.signatures
+
+
 def test_pieces_change_no_result(monkeypatch, thread_count):
     def results():
         found, rng = [], np.random.default_rng(0)

@@ -10,7 +10,7 @@ from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
-from vsa_bench.kernels import disk_cache, interrupts
+from vsa_bench.kernels import disk_cache, interrupts, threads
 
 # Sums may be reordered and fused, but NaN and infinity must survive to be reported.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
@@ -29,6 +29,19 @@ def _enabled() -> Iterator[None]:
             yield
         finally:
             numba.config.DISABLE_JIT = before
+
+
+class _BetweenPasses(event.Listener):
+    """Ctrl-C reaches only the main thread, which would otherwise wait seconds for another to finish compiling."""
+
+    def on_start(self, _: Any) -> None:
+        threads.checkpoint()
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+event.register("numba:run_pass", _BetweenPasses())
 
 
 def _is_plain(kind: Any) -> bool:

@@ -5,7 +5,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, nullcontext
 from functools import cache
 from itertools import pairwise
@@ -22,6 +22,10 @@ _SMALLEST_SHARE_NS = 80_000
 PIECE_NS = 100_000_000
 """The longest that one call of a kernel should take, by its estimate, since Ctrl-C waits for it."""
 _ROWS_PIECE_NS = PIECE_NS // 10  # estimates for loops over rows leave out the first touch of fresh memory
+
+
+class _Stopped(BaseException):
+    """Like `KeyboardInterrupt`, this must pass code that catches `Exception`."""
 
 
 class _Budget(threading.local):
@@ -88,7 +92,7 @@ def ranges(size: int, nanoseconds: float) -> list[tuple[int, int]]:
 def checkpoint() -> None:
     """Stop here if a thread that shares this job has met an error or Ctrl-C. Call it between pieces of long work."""
     if _budget.failures:
-        raise CancelledError
+        raise _Stopped
 
 
 def in_pieces(loop: Callable[..., Any], rows: int, nanoseconds: float, *arguments: Any, first: int = 0) -> None:
@@ -136,7 +140,7 @@ def gather(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Re
     except BaseException as error:
         failures.append(error)
         wait(others)
-        if isinstance(error, CancelledError):
+        if isinstance(error, _Stopped):
             raise failures[0] from None
         raise
 
