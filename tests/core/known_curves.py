@@ -12,8 +12,9 @@ import numpy as np
 from scipy import optimize, special
 
 import vsa_bench as vsa
-from vsa_bench.experiments.crossing import Point, bracket, locate, stretches
+from vsa_bench.experiments.crossing import Point, bracket, stretches
 from vsa_bench.experiments.intervals import estimate
+from vsa_bench.experiments.ladder import locate
 
 # Each rises from 0 to 1, and is at ``level`` where t is 0.
 SHAPES = {
@@ -28,7 +29,7 @@ SHAPES = {
 
 @dataclass
 class Known:
-    """A `crossing.Curve` whose trials are binomial draws."""
+    """A `ladder.Curve` whose trials are binomial draws."""
 
     chance: object
     whole: bool

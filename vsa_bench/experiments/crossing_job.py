@@ -12,8 +12,9 @@ from vsa_bench.algebra.task import Task
 from vsa_bench.errors import Unsupported, VsaError, describe_failure
 from vsa_bench.experiments import budget, spelling
 from vsa_bench.experiments.cell import Cell, Row, parse_noise
-from vsa_bench.experiments.crossing import Point, Stretch, locate
+from vsa_bench.experiments.crossing import Point, Stretch
 from vsa_bench.experiments.jobs import Job
+from vsa_bench.experiments.ladder import locate
 from vsa_bench.experiments.sampling import Progress, Sample
 from vsa_bench.experiments.sweeps import Layout, Sweep, column, point, positioned, with_level
 
@@ -77,7 +78,7 @@ class CrossingJob:
 
 
 class _Trials:
-    """A `crossing.Curve` that moves one setting of a cell."""
+    """A `ladder.Curve` that moves one setting of a cell."""
 
     def __init__(self, asked: CrossingJob, progress: Progress | None) -> None:
         self.asked, self.progress, self.level = asked, progress, asked.stretches[0].level
