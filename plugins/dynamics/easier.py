@@ -73,3 +73,16 @@ def merged(wiring: Any) -> tuple[Any, Callable[[np.ndarray], np.ndarray]] | None
     return kernels.tiles.wiring_of(starts, members @ wiring.bias, matrix), lambda held: by_label[
         firsts + (held - starts[:-1])[:, groups]
     ]
+
+
+def unpenalised(wiring: Any) -> tuple[Any, Callable[[np.ndarray], np.ndarray]] | None:
+    """Where all weights are penalties, the wiring without the units whose bias is as bad as the worst of them.
+
+    A state that pays nothing has none of those. Also a function from the new units' numbers to the old.
+    """
+    worst = wiring.weights.min(initial=0)
+    kept = np.flatnonzero(wiring.bias > worst * (1 - 1e-9))
+    if wiring.weights.max(initial=0) > 0 or len(kept) > 0.9 * len(wiring.bias) or not worst:
+        return None
+    matrix = kernels.tiles.matrix_of(wiring)[kept][:, kept]
+    return kernels.tiles.wiring_of(kept.searchsorted(wiring.starts), wiring.bias[kept], matrix), kept.take

@@ -9,9 +9,10 @@ from vsa_bench import kernels
 from vsa_bench.harmony import Batch, Dynamics, Moments, Step
 from vsa_bench.plugin import hookimpl, option
 
+from .easier import merged, unpenalised
 from .terrain import Terrain
 
-_FATIGUE = 0.2
+_FATIGUE = 0.125
 _SQUEEZES = (0, 2)
 
 
@@ -105,7 +106,7 @@ class OneByOne(_Discrete):
     @classmethod
     def size(cls, dynamics: Any) -> int:
         if dynamics.medium.exact:
-            return int(np.clip(6000 / cls.nanoseconds(dynamics), 1, 64))
+            return int(np.clip((1000 if dynamics.fatigue else 6000) / cls.nanoseconds(dynamics), 1, 64))
         return int(np.clip(2e6 / cls.nanoseconds(dynamics), 1, 16))
 
     def begin(self, start: np.ndarray | None) -> None:
@@ -138,7 +139,7 @@ class OneByOne(_Discrete):
             loop.move_to(*network, self._read(self.runs_now.held, self.stream(step)))
 
     def _states(self, held: np.ndarray) -> np.ndarray:
-        return self.terrain.unmerge(held) if self.terrain.unmerge else held
+        return self.terrain.restore(held) if self.terrain.restore else held
 
     def activations(self) -> np.ndarray:
         return self.landscape.one_hot(self._states(self.runs_now.held))
@@ -160,7 +161,7 @@ class Harmonium(Dynamics):
 
     restarts = True
     fatigue: float | None = option(None, float, minimum=0, maximum=10)
-    """The share by which a penalty grows in each step that it is paid. By default some runs have 0.2, and others 0."""
+    """The share by which a penalty grows in each step that it is paid. By default some runs have 0.125, and others 0."""
 
     _terrain: Terrain | None = None
     _wired: Any = None
@@ -168,7 +169,7 @@ class Harmonium(Dynamics):
     @property
     def default_steps(self) -> int:  # type: ignore[override]
         if self.fatigue:  # such a run learns as it goes, and a restart forgets
-            return 300 * len(self.landscape.sizes)
+            return min(2000, 100 * len(self.landscape.sizes))
         return int(np.clip(4 * len(self.landscape.sizes), 32, 160))
 
     @property
@@ -187,18 +188,22 @@ class Harmonium(Dynamics):
 
     def kernel(self) -> type[Batch]:
         terrain = self.terrain
-        plain = self.medium.exact and not (self.landscape.steered or self.fatigue or terrain.felt or terrain.unmerge)
+        plain = self.medium.exact and not (self.landscape.steered or self.fatigue or terrain.felt or terrain.restore)
         return InLanes if plain and terrain.sizes.max() <= 2 else OneByOne
 
     def variants(self) -> list[Dynamics]:
         if "kernel" not in vars(type(self)):  # `update` knows plain cooling alone
             return [self]
+        plain, fatigue = self.terrain, self.fatigue or 0.0
+        many = plain.sizes.max() > 2
+        recast = many and self.medium.exact  # neurons hold the grammar's own bindings
         pairs = []
-        for terrain in [self.terrain, *(self.terrain.merged() if self.medium.exact else ())]:
-            forms = [terrain, *terrain.squeezed(*_SQUEEZES)]
-            pairs += [(form, self.fatigue or 0.0) for form in forms]
-            if self.fatigue is None and terrain.sizes.max() > 2 and terrain.wiring.weights.min(initial=0) < 0:
-                pairs.append((forms[min(1, len(forms) - 1)], _FATIGUE))
+        for terrain in filter(None, [plain, plain.recast(merged) if recast else None]):
+            squeezed = terrain.squeezed(*_SQUEEZES)
+            pairs += [(form, fatigue) for form in (terrain, *squeezed)]
+            if self.fatigue is None and many and terrain.wiring.weights.min(initial=0) < 0:
+                lean = terrain.recast(unpenalised) if recast and terrain is plain and not squeezed else None
+                pairs.append((lean or [*squeezed, terrain][0], _FATIGUE))
         return [self._variant(*pair) for pair in pairs]
 
     def _variant(self, terrain: Terrain, fatigue: float) -> Dynamics:

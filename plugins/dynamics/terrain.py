@@ -1,6 +1,7 @@
 """What the harmonium measures of a grammar, and the forms in which its kernels take one."""
 
 import math
+from collections.abc import Callable
 from functools import cache, cached_property
 from typing import Any
 
@@ -9,7 +10,7 @@ import scipy  # its submodules load at first use
 
 from vsa_bench import kernels
 
-from .easier import Scales, merged
+from .easier import Scales
 
 _MELTED = 0.21
 """Cooling starts where heat costs this share of what a quench gains over a random state."""
@@ -42,13 +43,13 @@ class Terrain:
     ``felt`` has the same connections, with the weights that roles choose by.
     """
 
-    def __init__(self, wiring: Any, offset: float = 0.0, felt: Any = None, unmerge: Any = None) -> None:
+    def __init__(self, wiring: Any, offset: float = 0.0, felt: Any = None, restore: Any = None) -> None:
         self.sizes = np.diff(wiring.starts)
         tops = np.maximum.reduceat(wiring.bias, wiring.starts[:-1])
         self.wiring = wiring._replace(bias=wiring.bias - tops.repeat(self.sizes))
         self.offset, self.felt = offset + float(tops.sum()), felt
-        self.unmerge = unmerge
-        """If roles were merged: from states here to the grammar's."""
+        self.restore = restore
+        """If it was recast: from states here to the grammar's."""
         self.pool = noise_pool(max(2048, 1 << int(self.sizes.max() + 8).bit_length()))
 
     @classmethod
@@ -64,11 +65,12 @@ class Terrain:
         """The same, but felt with the weights' scales drawn together, for each of these gaps that changes them."""
         scales = Scales(self.wiring)
         felt = [scales.squeezed(gap) for gap in gaps]
-        return [Terrain(self.wiring, self.offset, each, self.unmerge) for each in felt if each]
+        return [Terrain(self.wiring, self.offset, each, self.restore) for each in felt if each]
 
-    def merged(self) -> list["Terrain"]:
-        found = merged(self.wiring) if self.sizes.max() > 2 else None
-        return [Terrain(found[0], self.offset, unmerge=found[1])] if found else []
+    def recast(self, way: Callable[[Any], Any]) -> "Terrain | None":
+        """By `merged` or `unpenalised`, if it applies."""
+        found = way(self.wiring)
+        return found and Terrain(found[0], self.offset, restore=found[1])
 
     # Temperature
 

@@ -66,7 +66,7 @@ def test_only_grammars_that_allow_a_variant_get_it():
                 each.kind,
                 bool(each.dynamics.fatigue),
                 bool(each.dynamics.terrain.felt),
-                bool(each.dynamics.terrain.unmerge),
+                bool(each.dynamics.terrain.restore),
             )
             for each in variants(grammar)
         }

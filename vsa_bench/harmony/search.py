@@ -29,7 +29,6 @@ _EFFORT_FOR_A_BINDING = 2e6
 _LEAST_EFFORT, _MOST_EFFORT = 1.5e7, 4e9
 _FIRST_ROUND = 1e6
 _FEWEST_STEPS = 16
-_LEAST_SHARE = 1 / 9
 _AGREEING_RUNS = 12
 
 
@@ -145,6 +144,8 @@ class Search:
             effort = min(effort, limits.seconds * 1e9 / 8)
         effort, stretch = max(_FIRST_ROUND, effort) * batches, 1.0
         began, self._planned = self.clock.seconds(), math.inf if limits.seconds else _effort(first)
+        # A smaller share means shorter runs, so with too little a variant could never show its worth.
+        least = np.append(0.1, np.full(len(variants) - 1, 1 / len(variants)))
         # Few roles gain more from further runs than from longer ones.
         lengthening = 1 + 0.7 * min(1, len(first.dynamics.landscape.sizes) / 64)
         for number in itertools.count():
@@ -169,7 +170,7 @@ class Search:
             best = np.array([harmonies.max(initial=-math.inf) for harmonies in found])
             leading = best >= best.max()
             leading[0] &= self.tally.best > before or not leading[1:].any()
-            shares = np.where(leading, 1, np.maximum(shares / 3, _LEAST_SHARE))
+            shares = np.where(leading, 1, np.maximum(shares / 3, least))
             effort, stretch = effort * scale * 2, stretch * scale * lengthening
 
     def _stop_if_done(self, found: list[np.ndarray], last: bool) -> None:
