@@ -15,6 +15,7 @@ import pytest
 import vsa_bench as vsa
 from vsa_bench import kernels
 from vsa_bench.kernels import interrupts, threads
+from vsa_bench.plugin import Task, hookimpl
 
 
 @contextmanager
@@ -171,3 +172,17 @@ except KeyboardInterrupt:
     settings = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     done = subprocess.run([sys.executable, "-c", script], env=settings, capture_output=True, text=True, timeout=100)
     assert done.stdout.split() == ["20.0"], done.stderr
+
+
+def test_a_run_makes_no_failed_cell_of_a_disguised_interrupt(register):
+    class Disguises(Task):
+        def run(self, trial):
+            try:
+                time.sleep(1)
+            except KeyboardInterrupt:
+                raise SystemError from None
+            return 1.0
+
+    register(type("Plugin", (), {"vsa_tasks": hookimpl(lambda self: {"disguises": Disguises})}))
+    with interrupted(0.5):
+        vsa.run({"task": "disguises", "scheme": "map", "items": [1, 2, 3], "trials": 1})

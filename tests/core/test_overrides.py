@@ -8,6 +8,7 @@ from vsa_bench_plugins.superpositions import Sum
 import vsa_bench as vsa
 from vsa_bench.experiments.cell import parse_noise
 from vsa_bench.plugin import Binding, Recipe, Stream, hookimpl, option
+from vsa_bench.structures.ngrams import NgramSums
 
 SCHEMES = "tpr map map-b map-c bsc hrr fhrr vtb tvtb mbat hlb mcr cgr bsdc-s bsdc-seg bsdc-cdt".split()
 PARTS = {"space": "space", "binding": "binding", "superposition": "superposition", "quotation": "quotation"}
@@ -144,7 +145,7 @@ def test_a_fast_twin_that_hands_over_to_nothing_says_so(having):
 
 class Doubles:
     def add_up(self, rows, ends, weights):
-        return super().add_up(rows, ends, np.full(len(rows), 2.0))
+        return super().add_up(rows, ends, np.full(len(rows), 2.0) * (1 if weights is None else weights))
 
 
 class OwnOuter:
@@ -241,3 +242,34 @@ def test_bundled_parts_keep_their_fast_paths():
         assert s.space.by_cosine and type(s.binding).bind_rows is not Binding.bind_rows
     tensors = vsa.scheme("tpr")
     assert tensors.binding.bind_and_add(tensors.roles(2).rows, tensors.symbols(2).rows) is not None
+
+
+def test_a_resonator_unbinds_as_the_binding_does(mixed):
+    calls = []
+
+    class Counted:
+        def unbind(self, role, trace):
+            calls.append(len(role))
+            return super().unbind(role, trace)
+
+    for base in ("bsc", "fhrr"):
+        _, s = mixed(base, "binding", Counted)
+        resonator = vsa.Resonator(books := [s.symbols(9), s.symbols(9)])
+        calls.clear()
+        assert resonator.factor(books[0][1] * books[1][2]).index.tolist() == [1, 2] and calls
+
+
+@pytest.mark.parametrize(
+    ("slot", "mixin"), [("space", type("Nothing", (), {})), ("binding", Twist), ("space", Doubles)]
+)
+def test_ngrams_are_not_fused_past_an_override(mixed, slot, mixin):
+    _, s = mixed("map", slot, mixin)
+    words = s.symbols(3)
+    (found,) = NgramSums(words, 2).batches(np.array([0, 1, 2]), np.array([0, 3]))
+    assert found[0] == s.superpose(s.quote(words[:2]) * words[1:])
+
+
+def test_tree_functions_are_not_compiled_for_another_binding(mixed):
+    _, s = mixed("tpr", "binding", DoublesRows)
+    with pytest.raises(vsa.Unsupported, match="fuses_as"):
+        vsa.tree_codec(s.codebook(["a"])).compile("ex0(s)")

@@ -47,6 +47,7 @@ class Spaces:
             "own-phasors": Recipe(base="map", space=Phasors, superposition="angle"),
             "own-gaussians": Recipe(base="map", space=Gaussians),
             "own-doubles": Recipe(base="map", space=Doubles),
+            "own-kind": Recipe(base="map", space=type("Kind", (Doubles,), {"kind": "own"}), binding=AnyBinding),
             "own-angles": Recipe(base="map", space=Angles, binding=AnyBinding),
         }
 
@@ -75,7 +76,7 @@ def test_and_under_each_noise(noise):
     assert own["value"] == pytest.approx(bundled["value"], abs=0.03) and own["bytes"] == bundled["bytes"]
 
 
-@pytest.mark.parametrize("name", ["own-gaussians", "own-doubles"])
+@pytest.mark.parametrize("name", ["own-gaussians", "own-doubles", "own-kind"])
 def test_any_type_of_number_is_a_dense_space(name):
     s = vsa.scheme(name, 500)
     words = s.symbols(3)
@@ -108,3 +109,14 @@ def test_or_would_pass_the_memory_limit(monkeypatch):
     monkeypatch.setenv("VSA_BENCH_MAX_GIB", "0.002")
     (row,) = vsa.measure("pairs", "hrr", bytes=256, items=20, vocab=400, trials=5)
     assert row["quantize"] > 1 and "quantize:1 was not tried" in row["reason"] and "MAX_GIB" in row["reason"]
+
+
+def test_a_search_for_a_size_says_so_too():
+    for question in ({"items": 1}, {"bytes": 64}):
+        (row,) = vsa.size("bundle", "own-angles", vocab=10, target=0.5, trials=20, **question)
+        assert row["status"] == "ok" and "quantisation was not tried" in row["reason"]
+
+
+def test_the_theory_of_real_quantisers_is_not_given_for_complex_ones():
+    quantized, noisy = vsa.measure("bundle", "own-gaussians", 100, 20, 100, ["quantize:1", "gauss:3"])
+    assert quantized["theory"] is None and noisy["theory"] == pytest.approx(noisy["value"], abs=0.02)

@@ -162,3 +162,12 @@ def test_a_rotation_makes_single_ones_as_random_as_a_uniform_one_does(size):
     uniform = stats.ortho_group.rvs(size, random_state=0)
     ours, theirs = ((np.sign(x) @ np.sign(x).T)[np.triu_indices(size, 1)].std() for x in (turned, uniform))
     assert ours == pytest.approx(theirs, rel=0.03)
+
+
+def test_the_row_says_how_the_vectors_became_symbols(saved, cli):
+    words = ("measure", "pairs", "--scheme", "bsc", "--dim", "255,256", "--trials", 2, "--codebook")
+    assert [row["conversion"] for row in cli.json(*words, saved(families()["non-negative"]))] == [
+        "rotated from 256 to 255 components, then the nearest symbol",
+        "rotated, then the nearest symbol",
+    ]
+    assert "bits as signs, as given" in " ".join(cli(*words, saved(families()["bits"]))[1].split())

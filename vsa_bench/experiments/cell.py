@@ -66,10 +66,7 @@ def parse_noise(spec: str, scheme: Scheme | None = None) -> tuple[NoiseStep, ...
         if not level:
             raise VsaError(f"the noise {name!r} needs a level, as in {name}:{model.levels.default}")
         if scheme is not None:
-            if name in scheme.space.noise_models:
-                model = scheme.space.noise_models[name]
-            elif model.spaces is not None and scheme.space.kind not in model.spaces:
-                raise Unsupported(f"the noise {name!r} has no meaning in a {scheme.space.kind} space")
+            model = model.in_space(name, scheme.space)
             if model.corrupt is Noise.corrupt and model.apply is Noise.apply:
                 raise Unsupported(f"the noise {name!r} must define corrupt")
         steps.append(NoiseStep(name, model(model.levels.parse(f"the level of {name}", level)), target))

@@ -17,6 +17,7 @@ from vsa_bench.experiments.jobs import Job
 from vsa_bench.experiments.ladder import locate
 from vsa_bench.experiments.sampling import Progress, Sample
 from vsa_bench.experiments.sweeps import Layout, Sweep, column, point, positioned, with_level
+from vsa_bench.kernels import interrupts
 
 _ERRORS_A_RUNG = 40
 _FEWEST_TRIALS = 24
@@ -65,8 +66,9 @@ class CrossingJob:
     def run_guarded(self, progress: Progress | None = None) -> Row:
         """The crossings, with the estimate at each rung. Any error leaves the report to give brackets."""
         try:
-            curve = _Trials(self, progress)
-            found = [locate(stretch, curve) for stretch in self.stretches]
+            with interrupts.heard():
+                curve = _Trials(self, progress)
+                found = [locate(stretch, curve) for stretch in self.stretches]
         except Unsupported as error:
             return self.blank_row("not supported", str(error))
         except Exception as error:

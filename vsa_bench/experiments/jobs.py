@@ -58,7 +58,7 @@ class Job:
     def run(self, progress: Progress | None = None) -> Row:
         """The row. If the scheme cannot do the task or reach the target, its ``status`` and ``reason`` say so."""
         try:
-            with kernels.threads.limit(1 if self.timed else kernels.threads.count()):
+            with kernels.interrupts.heard(), kernels.threads.limit(1 if self.timed else kernels.threads.count()):
                 return self._answer(progress) | self._question()
         except Unsupported as error:
             return self.blank_row(

@@ -117,6 +117,8 @@ class Sample:
             "seconds": each * len(self),
             "status": "ok",
         }
+        if self.task.vectors is not None:
+            row["conversion"] = self.task.conversion(self.scheme).how
         for name, times in zip(("trial_seconds", "query_seconds"), zip(*self._alone, strict=True), strict=False):
             if times[0] < math.inf:
                 row |= _columns(name, median(list(times)))

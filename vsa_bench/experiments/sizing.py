@@ -234,6 +234,7 @@ def smallest_dim(cell: Cell, target: float, max_dim: int, quantize: bool, progre
     if not quantize:
         return row
     best: Row = row | {"quantize": None}
+    notes = budget.untried(cell) if row["bytes"] else []
     for bits in budget.bit_widths(replace(cell, dim=row["dim"])) if row["bytes"] else ():
         narrow = budget.quantized(cell, bits)
         try:
@@ -244,9 +245,9 @@ def smallest_dim(cell: Cell, target: float, max_dim: int, quantize: bool, progre
             if room > 4 * row["dim"] or _dim_search(narrow, target, max_dim, tick).passes(room):
                 found = _dim_search(narrow, target, min(room, max_dim), tick).solve(row["dim"])
                 best = min(best, found | {"quantize": bits}, key=lambda each: each["bytes"])
-        except Unsupported:
-            continue
-    return row | {"best_quantized": best}
+        except Unsupported as error:
+            notes += budget.past_limit(bits, error)
+    return budget.noted(row, notes) | {"best_quantized": best}
 
 
 def most_items(cell: Cell, target: float, size: float | None, progress: Progress | None) -> Row:
@@ -266,7 +267,7 @@ def most_items(cell: Cell, target: float, size: float | None, progress: Progress
     if size is None:
         search = search_at(None)
         return _noting_limit(search, search.solve(8))
-    best, refusal = None, None
+    best, refusal, notes = None, None, budget.untried(cell)
     for bits in (None, *budget.bit_widths(replace(cell, items=min(8, task.vocab)))):
         search = search_at(bits)
         try:
@@ -274,9 +275,10 @@ def most_items(cell: Cell, target: float, size: float | None, progress: Progress
                 best = (search.locate(best[0] + 1 if best else max(1, int(size / 16)), 2.0), search, bits)
         except Unsupported as error:
             refusal = refusal or error
+            notes += budget.past_limit(bits, error)
     if best is None:
         raise refusal or AssertionError
-    return _noting_limit(best[1], best[1].confirm(best[0])) | {"quantize": best[2]}
+    return budget.noted(_noting_limit(best[1], best[1].confirm(best[0])), notes) | {"quantize": best[2]}
 
 
 def _noting_limit(search: _Search, row: Row) -> Row:

@@ -47,6 +47,8 @@ def similarity_kept(task: Task, scheme: Scheme) -> float | None:
     kept, bits = 1.0, dict.fromkeys(TARGETS, scheme.superposition.binary)
     signs = scheme.space.unit_components
     gaussian = {"trace": not signs or task.items >= 8, "cue": not signs, "codebook": not signs}
+    if scheme.space.real_dim > scheme.space.dim:  # the formula for quantisation is for real components
+        gaussian = dict.fromkeys(TARGETS, False)
     for step in task.noise:
         factor = step.model.similarity_kept(bits[step.target], gaussian[step.target])
         if factor is None or (step.target == "cue" and not signs):

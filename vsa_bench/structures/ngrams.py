@@ -14,6 +14,7 @@ from vsa_bench import kernels
 from vsa_bench.algebra.operations import Superposition
 from vsa_bench.algebra.rows import Bits, Integers, Rows
 from vsa_bench.algebra.scheme import Scheme
+from vsa_bench.algebra.signs import SignSpace
 from vsa_bench.algebra.space import Space
 from vsa_bench.algebra.vector import Vector
 from vsa_bench.errors import check_memory, whole_number
@@ -62,7 +63,8 @@ class NgramSums:
             getattr(type(scheme.superposition), name) is getattr(Superposition, name)
             for name in ("lift", "add_up", "add")
         )
-        self._packed = self._adds_plainly and all(isinstance(t.rows, Bits) for t in self.tables) and is_xor(scheme)
+        counts_signs = self._adds_plainly and type(scheme.space).add_up is SignSpace.add_up
+        self._packed = counts_signs and all(isinstance(t.rows, Bits) for t in self.tables) and is_xor(scheme)
 
     def batches(self, codes: np.ndarray, bounds: np.ndarray) -> Iterator[Vector]:
         """The texts' vectors, a few at a time."""

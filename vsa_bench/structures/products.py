@@ -21,11 +21,12 @@ Components = Callable[[Vector], np.ndarray]
 
 def asked_once(question: Callable[..., Answer]) -> Callable[..., Answer]:
     """Ask once for each scheme and size, of a copy, so that no seed matters and no symbols are used up."""
-    remembered = lru_cache(maxsize=256)(question)
+    # A plugin that is registered again keeps its names, so its classes are part of the key.
+    remembered = lru_cache(maxsize=256)(lambda parts, *arguments: question(*arguments))
 
     @wraps(question)
     def ask(scheme: Scheme, *more: Any) -> Answer:
-        return remembered(scheme.reseeded(0), *more)
+        return remembered(tuple(choice.part for choice in scheme.blueprint.choices), scheme.reseeded(0), *more)
 
     return ask
 
@@ -77,7 +78,7 @@ def near_miss_variance(scheme: Scheme, factors: int) -> float:
 @asked_once
 def is_xor(scheme: Scheme) -> bool:
     """Whether symbols are packed bits that bind by XOR."""
-    if not isinstance(scheme.symbols(1).rows, Bits):
+    if scheme.binding.fuses_as != "product" or not isinstance(scheme.symbols(1).rows, Bits):
         return False
     left, right = _some(scheme).rows, _some(scheme).rows
     bound = scheme.binding.bind_rows(left, right)
@@ -95,7 +96,7 @@ def _frequencies(vectors: Vector) -> np.ndarray:
 @asked_once
 def multiplied_components(scheme: Scheme) -> Components | None:
     """A way to read vectors as complex numbers that binding multiplies one by one, if there is one."""
-    if grows(scheme):
+    if scheme.binding.fuses_as != "product":
         return None
     left, right = _some(scheme), _some(scheme)
     for read in (_components, _frequencies):

@@ -100,6 +100,11 @@ class TensorTrees(TreeCodec):
         return self.scheme.from_numpy(activations, like=Vector(self.scheme, like))
 
     def compile(self, function: TreeFunction | str) -> LinearMap:
+        if self.scheme.binding.fuses_as != "outer":
+            raise Unsupported(
+                f"a tree function is compiled for the outer product, and {type(self.scheme.binding).__name__} "
+                'has a binding of its own; if that is the same, declare fuses_as = "outer"'
+            )
         return LinearMap(self, as_function(function))
 
     def apply(self, function: TreeFunction | str, vectors: Vector) -> Vector:
