@@ -161,7 +161,7 @@ class Harmonium(Dynamics):
 
     restarts = True
     fatigue: float | None = option(None, float, minimum=0, maximum=10)
-    """The share by which a penalty grows in each step that it is paid. By default some runs have 0.125, and others 0."""
+    """The share by which a penalty grows in each step that it is paid. By default 0.125 in some runs, else 0."""
 
     _terrain: Terrain | None = None
     _wired: Any = None

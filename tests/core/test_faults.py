@@ -8,7 +8,7 @@ import pytest
 
 import vsa_bench as vsa
 from vsa_bench.algebra.stream import Stream
-from vsa_bench.experiments.cell import parse_noise
+from vsa_bench.host.noise_strings import parse_noise
 
 
 def wide(name, size=10_000, seed=0):

@@ -17,8 +17,9 @@ from vsa_bench.algebra.stream import Stream
 from vsa_bench.algebra.task import Trial
 from vsa_bench.cli._grid import _values
 from vsa_bench.experiments import intervals, theory
-from vsa_bench.experiments.cell import Cell, parse_noise
+from vsa_bench.experiments.cell import Cell
 from vsa_bench.experiments.results import Results
+from vsa_bench.host.noise_strings import parse_noise
 from vsa_bench.plugin import Task, hookimpl, option
 
 TIMES = ("seconds", "trial_seconds", "query_seconds")

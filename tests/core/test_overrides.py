@@ -6,7 +6,7 @@ from vsa_bench_plugins.map import Product
 from vsa_bench_plugins.superpositions import Sum
 
 import vsa_bench as vsa
-from vsa_bench.experiments.cell import parse_noise
+from vsa_bench.host.noise_strings import parse_noise
 from vsa_bench.plugin import Binding, Recipe, Stream, hookimpl, option
 from vsa_bench.structures.ngrams import NgramSums
 

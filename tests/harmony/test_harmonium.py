@@ -7,7 +7,6 @@ import pytest
 from vsa_bench_plugins.dynamics.harmonium import InLanes, OneByOne
 
 from benchmarks import families
-from vsa_bench.experiments.cell import parse_noise
 from vsa_bench.harmony import HarmonicGrammar, anneal, optimum, random_grammar, realize
 from vsa_bench.harmony.preparation import Preparation
 
@@ -122,7 +121,7 @@ def test_noise_on_the_neurons_raises_the_dim_that_a_problem_needs():
     grammar = random_grammar("chain", 8, 12, 4)
 
     def solved(dim, noise):
-        best = anneal(grammar, "map", dim, readout="cleanup", noise=parse_noise(noise or ""), runs=16, steps=200).best
+        best = anneal(grammar, "map", dim, readout="cleanup", noise=noise, runs=16, steps=200).best
         return best is not None and best.harmony == pytest.approx(optimum(grammar))
 
     assert solved(256, None) and not solved(256, "gauss:-12") and solved(4096, "gauss:-12")

@@ -60,3 +60,15 @@ def test_sampled_frequencies_match_state_by_state():
     rows = vsa.measure("sample", "map", trials=5, state=[1, 2, 9, 20])
     assert values(rows) == pytest.approx([row["theory"] for row in rows], rel=0.25)
     assert rows[0]["theory"] / rows[3]["theory"] == pytest.approx(np.exp((rows[0]["harmony"] - rows[3]["harmony"]) / 2))
+
+
+def test_no_table_lists_several_schemes_for_one_network():
+    settings = {"items": 3, "vocab": 3, "trials": 2, "runs": 4, "steps": 20}
+    rows = vsa.measure("anneal", ["map", "tpr"], [64, 256], readout=["exact", "cleanup"], **settings)
+    assert [row["scheme"] for row in rows if row["readout"] == "exact"] == ["any"] and len(rows) == 5
+    on_neurons = vsa.measure(
+        "anneal", ["map", "tpr"], readout="exact", dynamics="polynomial:gradient=neurons", **settings
+    )
+    assert [row["scheme"] for row in on_neurons] == ["map", "tpr"]
+    with pytest.raises(vsa.VsaError, match="no size"):
+        vsa.size("anneal", items=3, readout="exact")

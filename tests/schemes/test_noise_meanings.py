@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import vsa_bench as vsa
-from vsa_bench.experiments.cell import parse_noise
+from vsa_bench.host.noise_strings import parse_noise
 from vsa_bench.plugin import Stream
 
 

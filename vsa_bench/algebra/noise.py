@@ -1,6 +1,7 @@
 """Noise models."""
 
 import math
+from collections.abc import Iterable
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -80,3 +81,15 @@ class NoiseStep(NamedTuple):
     name: str
     model: Noise
     target: str
+
+
+def damaged(vectors: Vector, steps: Iterable[NoiseStep], rng: Stream) -> Vector:
+    """After each step in turn."""
+    to_bits = None
+    for step in steps:
+        vectors = step.model.apply(vectors, rng)
+        if to_bits:  # or one bit would hold a zero or a magnitude too, which no count of bytes shows
+            vectors = to_bits.apply(vectors, rng)
+        elif step.model.makes_bits:
+            to_bits = step.model
+    return vectors

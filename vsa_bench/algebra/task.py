@@ -10,7 +10,7 @@ import numpy as np
 
 from vsa_bench.algebra.cleanup import Found
 from vsa_bench.algebra.conversion import Conversion
-from vsa_bench.algebra.noise import NoiseStep, is_bits
+from vsa_bench.algebra.noise import NoiseStep, damaged, is_bits
 from vsa_bench.algebra.options import Configurable
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.stream import KEY_MASK, Stream
@@ -82,6 +82,10 @@ class Task(Configurable):
         """Whether the score is the same for any number of items, so that there is no greatest load to find."""
         return False
 
+    def ignores_scheme(self) -> bool:
+        """Whether the score is the same on any scheme at any size, so that one row stands for them all."""
+        return False
+
     def extras(self, row: Mapping[str, Any]) -> Mapping[str, Any]:
         """Further columns for a finished row."""
         return {}
@@ -147,12 +151,4 @@ class Trial:
                 if step.target == target and not math.isnan(changed := step.model.stored_bits(vectors)):
                     bits = changed
             self.sizes[target] = bits / 8 * (len(vectors.rows) if target == "codebook" else 1)
-        to_bits = None
-        for step in self.task.noise:
-            if step.target == target:
-                vectors = step.model.apply(vectors, self.rng)
-                if to_bits:  # or one bit would hold a zero or a magnitude too, which no count of bytes shows
-                    vectors = to_bits.apply(vectors, self.rng)
-                elif step.model.makes_bits:
-                    to_bits = step.model
-        return vectors
+        return damaged(vectors, [step for step in self.task.noise if step.target == target], self.rng)

@@ -40,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=["exact", "cleanup"],
         help="exact is the same for every scheme; cleanup reads the scheme's neurons by its own unbinding",
     )
+    add("--noise", help="what strikes the neurons whenever they are read, such as gauss:0 or quantize:2")
     add("--threshold", action="store_true", help="read the state through the scheme's threshold at each step")
     add("--temperature", type=listed(float), metavar="T,...", help="values for T to pass through, first to last")
     add("--lambda", type=listed(float), dest="lam", metavar="L,...", help="the same for lambda, such as 1,1,0,0")
@@ -70,7 +71,7 @@ def run(args: argparse.Namespace) -> None:
         "temperature",
         "seed",
     )
-    names += ("activations",)
+    names += ("noise", "activations")
     settings = {name: getattr(args, name) for name in names}
     with progress_bar("anneal") as progress:
         result = anneal(grammar, args.scheme, args.dim, trace=bool(args.plot), progress=progress, **settings)

@@ -4,9 +4,10 @@ import math
 from dataclasses import replace
 
 from vsa_bench.errors import MAX_DIM, TooLarge, Unsupported
-from vsa_bench.experiments.cell import Cell, Row, noise_terms, parse_noise
+from vsa_bench.experiments.cell import Cell, Row
 from vsa_bench.experiments.sampling import Progress, Sample, measured
 from vsa_bench.host import assembly
+from vsa_bench.host.noise_strings import noise_terms, parse_noise
 
 BIT_WIDTHS = (1, 2, 3, 4, 6, 8)
 

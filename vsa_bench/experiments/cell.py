@@ -1,7 +1,6 @@
 """One cell of a grid: a task, a scheme, a size, a load and noise, checked and made ready to run."""
 
 import math
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,20 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from vsa_bench.algebra.noise import TARGETS, Noise, NoiseStep
 from vsa_bench.algebra.options import refuse_unknown, split_spec
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.stream import derive
 from vsa_bench.algebra.task import Task
-from vsa_bench.errors import MAX_DIM, Unsupported, VsaError, unknown_name, whole_number
+from vsa_bench.errors import MAX_DIM, VsaError, whole_number
 from vsa_bench.experiments import spelling
 from vsa_bench.experiments.own_vectors import read_vectors
 from vsa_bench.experiments.working_set import TrialTooLarge
 from vsa_bench.host import assembly
+from vsa_bench.host.noise_strings import NO_NOISE, noise_terms, parse_noise
 from vsa_bench.host.registry import registry
 
 Row = dict[str, Any]
-NO_NOISE = "none"
+ANY_SCHEME = "any"
 MAX_TRIALS = 10**8
 MAX_COUNT = 10**8
 
@@ -39,38 +38,6 @@ def plain(value: Any) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     return value if isinstance(value, str | int | None) else str(value)
-
-
-def noise_terms(spec: str) -> list[tuple[str, str, str]]:
-    """``quantize:3+flip:0.1@cue`` as the name, level and target of each step."""
-    if not isinstance(spec, str):
-        raise VsaError(f"noise is written as a string such as 'flip:0.1', not {spec!r}")
-    text = re.sub(r" ?([:+@]) ?", r"\1", " ".join(spec.lower().split()))
-    terms = []
-    for term in [] if text in ("", NO_NOISE) else re.split(r"\+(?=[a-z])", text):
-        model, _, target = term.partition("@")
-        name, _, level = model.partition(":")
-        terms.append((name, level, target or "trace"))
-    return terms
-
-
-def parse_noise(spec: str, scheme: Scheme | None = None) -> tuple[NoiseStep, ...]:
-    """The steps of a noise string, with the meanings that they have in the scheme's space."""
-    steps = []
-    for name, level, target in noise_terms(spec):
-        if not name[:1].isalpha():
-            raise VsaError(f"the noise {spec!r} needs a model's name, as in flip:0.1,flip:0.2")
-        model = registry().find("noise", name)
-        if target not in TARGETS:
-            raise VsaError(unknown_name("noise target", target, TARGETS))
-        if not level:
-            raise VsaError(f"the noise {name!r} needs a level, as in {name}:{model.levels.default}")
-        if scheme is not None:
-            model = model.in_space(name, scheme.space)
-            if model.corrupt is Noise.corrupt and model.apply is Noise.apply:
-                raise Unsupported(f"the noise {name!r} must define corrupt")
-        steps.append(NoiseStep(name, model(model.levels.parse(f"the level of {name}", level)), target))
-    return tuple(steps)
 
 
 def _spelt(noise: str) -> list[tuple[str, str, str]]:
@@ -179,7 +146,7 @@ class Cell:
         name, inline = split_spec(self.task, "task")
         row = {
             "task": name,
-            "scheme": self.scheme,
+            "scheme": ANY_SCHEME if task.ignores_scheme() else self.scheme,
             "dim": int(self.dim),
             "items": task.items,
             "vocab": task.vocab,

@@ -11,12 +11,13 @@ import msgspec
 from vsa_bench.algebra.task import Task
 from vsa_bench.errors import Unsupported, VsaError, describe_failure
 from vsa_bench.experiments import budget, spelling
-from vsa_bench.experiments.cell import Cell, Row, parse_noise
+from vsa_bench.experiments.cell import Cell, Row
 from vsa_bench.experiments.crossing import Point, Stretch
 from vsa_bench.experiments.jobs import Job
 from vsa_bench.experiments.ladder import locate
 from vsa_bench.experiments.sampling import Progress, Sample
 from vsa_bench.experiments.sweeps import Layout, Sweep, column, point, positioned, with_level
+from vsa_bench.host.noise_strings import parse_noise
 from vsa_bench.kernels import interrupts
 
 _ERRORS_A_RUNG = 40

@@ -14,11 +14,11 @@ from typing import Any, NamedTuple
 from vsa_bench.algebra.blueprint import SLOTS
 from vsa_bench.algebra.options import split_spec
 from vsa_bench.errors import LIBRARIES, VsaError
-from vsa_bench.experiments.cell import noise_terms
 from vsa_bench.experiments.crossing_job import CrossingJob
 from vsa_bench.experiments.jobs import Job
 from vsa_bench.host import assembly
 from vsa_bench.host.hooks import KINDS
+from vsa_bench.host.noise_strings import noise_terms
 from vsa_bench.host.plugin_files import imported_names, python_files
 from vsa_bench.host.registry import registry
 

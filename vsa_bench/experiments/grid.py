@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from vsa_bench.errors import Unsupported, VsaError
-from vsa_bench.experiments.cell import NO_NOISE, Cell, Row
+from vsa_bench.experiments.cell import Cell, Row
 from vsa_bench.experiments.jobs import Job
 from vsa_bench.experiments.results import Results
 from vsa_bench.experiments.sampling import Progress
 from vsa_bench.experiments.sizing import DEFAULT_MAX_DIM
 from vsa_bench.files import FilePath
 from vsa_bench.host.hooks import KINDS
+from vsa_bench.host.noise_strings import NO_NOISE
 from vsa_bench.host.registry import registry
 
 MAX_CELLS = 100_000
@@ -62,7 +63,18 @@ def expand(axes: Mapping[str, Any], options: Mapping[str, Any], room: int = MAX_
         budget = fields.pop("bytes", None)
         jobs.append(Job(Cell(**fields, options=dict(zip(chosen, settings, strict=True))), budget, **question))
         jobs[-1].check()
-    return jobs
+    return _one_for_any_scheme(jobs)
+
+
+def _one_for_any_scheme(jobs: list[Job]) -> list[Job]:
+    """Where the scheme and its size make no difference, the first job stands for the others."""
+    kept: dict[object, Job] = {}
+    for number, job in enumerate(jobs):
+        alike = job.cell.make_task().ignores_scheme()
+        if alike and (job.bytes or job.target):
+            raise VsaError(f"here the task {job.cell.task!r} is the same on any scheme at any size, so it has no size")
+        kept.setdefault(repr(replace(job.cell, scheme="", dim=1)) if alike else number, job)
+    return list(kept.values())
 
 
 def spelt_alike(jobs: list[Job], first: dict[tuple[str, Any], Any]) -> list[tuple[str, Job]]:

@@ -17,6 +17,7 @@ from vsa_bench.errors import Unsupported, VsaError, check_memory
 from vsa_bench.host.hooks import hookimpl
 
 Rows = Sequence[Mapping[str, Any]]
+Network = Any  # a grammar or its realization; naming them here would load the engine with every plugin
 _ENOUGH = 0.9
 _MOST_STATES_SEARCHED = 5_000_000
 
@@ -39,7 +40,7 @@ class _EngineTask(Task):
     runs: int = option(128, minimum=1, maximum=10**6)
     steps: int | None = option(None, int, minimum=1, maximum=10**9)
 
-    def settle(self, trial: Trial, network: harmony.Realization, **more: Any) -> harmony.Annealed:
+    def settle(self, trial: Trial, network: Network, **more: Any) -> harmony.Annealed:
         settings: dict[str, Any] = {
             "runs": self.runs,
             "steps": self.steps,
@@ -53,7 +54,14 @@ class _EngineTask(Task):
         trial = Trial(self, scheme, 0, 0)
         self.settle(trial, self.network(trial), runs=1, steps=1)
 
-    def network(self, trial: Trial) -> harmony.Realization:
+    def ignores_scheme(self) -> bool:
+        kind, settings = harmony.find_dynamics(self.dynamics)
+        return self.readout == "exact" and not kind.climbs_neurons(settings)
+
+    def realized(self, trial: Trial, grammar: harmony.HarmonicGrammar, *vectors: Vector) -> Network:
+        return grammar if self.ignores_scheme() else harmony.Realization(grammar, trial.scheme, self.readout, *vectors)
+
+    def network(self, trial: Trial) -> Network:
         raise NotImplementedError
 
     def probes(self, measure: str) -> int | None:
@@ -70,20 +78,20 @@ class Anneal(_EngineTask):
     readout: str = option("cleanup", choices=["exact", "cleanup"])
     threshold: bool = option(False)
 
-    def network(self, trial: Trial) -> harmony.Realization:
+    def network(self, trial: Trial) -> Network:
         grammar = harmony.random_grammar(self.graph, self.vocab, self.items, trial.rng.numpy())
-        return harmony.Realization(grammar, trial.scheme, self.readout, trial.symbols(self.vocab))
+        return self.realized(trial, grammar, trial.symbols(self.vocab))
 
-    def settle(self, trial: Trial, network: harmony.Realization, **more: Any) -> harmony.Annealed:
+    def settle(self, trial: Trial, network: Network, **more: Any) -> harmony.Annealed:
         return super().settle(trial, network, threshold=self.threshold, **more)
 
     def check(self, scheme: Scheme) -> None:
         super().check(scheme)
-        self._note = harmony.describe_threshold(scheme, self.threshold)
+        self._note = None if self.ignores_scheme() else harmony.describe_threshold(scheme, self.threshold)
 
     def run(self, trial: Trial) -> dict[str, float]:
         network = self.network(trial)
-        best = harmony.optimum(network.grammar) - 1e-9
+        best = harmony.optimum(harmony.as_grammar(network)) - 1e-9
         try:
             result = self.settle(trial, network)
         except Unsupported:  # near the least dim, some draws of the vectors have no dual basis
@@ -134,7 +142,7 @@ class _Hurried(_EngineTask):
     steps: int | None = option(60, int, minimum=1, maximum=10**9)
     temperature: float
 
-    def settle(self, trial: Trial, network: harmony.Realization, **more: Any) -> harmony.Annealed:
+    def settle(self, trial: Trial, network: Network, **more: Any) -> harmony.Annealed:
         return super().settle(trial, network, lam=(1, 1, 0, 0), temperature=self.temperature, **more)
 
 
@@ -150,21 +158,21 @@ class Errors(_Hurried):
         harmonies = _every_state(grammar)[1]
         return harmonies.max() - harmonies
 
-    def network(self, trial: Trial) -> harmony.Realization:
+    def network(self, trial: Trial) -> Network:
         rng, listed = trial.rng.numpy(), 0
         for _ in range(200):
             grammar = _whole_numbered(harmony.random_grammar("chain", self.vocab, self.items, rng))
             if self.gap in (gaps := self._gaps(grammar)):
-                return harmony.Realization(grammar, trial.scheme, self.readout)
+                return self.realized(trial, grammar)
             if (listed := listed + len(gaps)) > _MOST_STATES_SEARCHED:
                 break
         raise VsaError(f"grammars of this size seldom have a state {self.gap} below the optimum; lower gap")
 
     def run(self, trial: Trial) -> float:
         network = self.network(trial)
-        wanted = harmony.optimum(network.grammar) - self.gap
+        wanted = harmony.optimum(harmony.as_grammar(network)) - self.gap
         count = sum(outcome.count for outcome in self.settle(trial, network).outcomes if outcome.harmony == wanted)
-        return count / self.runs / np.count_nonzero(self._gaps(network.grammar) == self.gap)
+        return count / self.runs / np.count_nonzero(self._gaps(harmony.as_grammar(network)) == self.gap)
 
     @classmethod
     def conclusions(cls, rows: Rows) -> list[str]:
@@ -207,10 +215,14 @@ class SpeechErrors(_Hurried):
     steps: int | None = option(300, int, minimum=1, maximum=10**9)
     temperature: float = option(0.06, minimum=0)
 
+    def ignores_scheme(self) -> bool:
+        """The grammar itself is made from the scheme's vectors."""
+        return False
+
     def roles_needed(self) -> int:
         return 4 + len(_SLOTS)
 
-    def network(self, trial: Trial) -> harmony.Realization:
+    def network(self, trial: Trial) -> Network:
         if (self.items, self.vocab) != (len(_SLOTS), len(_SOUNDS)):
             raise VsaError(
                 f"this model has {len(_SLOTS)} positions and {len(_SOUNDS)} sounds; leave out items and vocab"
@@ -276,6 +288,9 @@ class Sample(Task):
 
     def probes(self, measure: str) -> int:
         return self.runs
+
+    def ignores_scheme(self) -> bool:
+        return True
 
     def theory(self, scheme: Scheme) -> float:
         return self._probability

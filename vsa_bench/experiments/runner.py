@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 
 from vsa_bench import kernels
-from vsa_bench.experiments.cell import Row, noise_terms, parse_noise
+from vsa_bench.experiments.cell import Row
 from vsa_bench.experiments.crossing_job import CrossingJob
 from vsa_bench.experiments.experiment import Display, Experiment, Point, Section
 from vsa_bench.experiments.fingerprint import Fingerprints
@@ -22,6 +22,7 @@ from vsa_bench.experiments.sampling import Progress
 from vsa_bench.experiments.store import Manifest, Store, cell_keys, distinct_machines
 from vsa_bench.experiments.sweeps import Answer, Layout, sweeps
 from vsa_bench.host.hooks import KINDS
+from vsa_bench.host.noise_strings import noise_terms, parse_noise
 from vsa_bench.host.registry import registry
 
 # A failure may be a passing one, and what is supported depends on the memory limit, so neither is stored.

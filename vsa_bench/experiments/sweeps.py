@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from vsa_bench.experiments.cell import Row, noise_terms
+from vsa_bench.experiments.cell import Row
 from vsa_bench.experiments.crossing import Crossing, Point, Stretch, stretches
 from vsa_bench.experiments.experiment import Display
+from vsa_bench.host.noise_strings import noise_terms
 
 _EASIER_WITH = ("dim", "bytes")
 _FLAT = 0.02

@@ -4,6 +4,7 @@ from .batches import Moments as Moments
 from .batches import Step as Step
 from .component import Component as Component
 from .dynamics import Dynamics as Dynamics
+from .dynamics import find_dynamics as find_dynamics
 from .engine import anneal as anneal
 from .engine import quantize as quantize
 from .faithfulness import faithful as faithful
@@ -15,6 +16,7 @@ from .network import Network as Network
 from .outcomes import Annealed as Annealed
 from .outcomes import Outcome as Outcome
 from .outcomes import Trace as Trace
+from .preparation import as_grammar as as_grammar
 from .preparation import describe_threshold as describe_threshold
 from .problems import optimum as optimum
 from .problems import random_grammar as random_grammar

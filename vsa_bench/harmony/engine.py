@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,14 +9,13 @@ import numpy as np
 from numba.core import event
 
 from vsa_bench import kernels
-from vsa_bench.algebra.noise import NoiseStep
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.stream import derive
 from vsa_bench.errors import check_memory, expected, whole_number
 from vsa_bench.harmony.annealing import TRACE_POINTS
 from vsa_bench.harmony.checks import positive, real
 from vsa_bench.harmony.outcomes import Annealed
-from vsa_bench.harmony.preparation import Input, Preparation, Problem
+from vsa_bench.harmony.preparation import Damage, Input, Preparation, Problem
 from vsa_bench.harmony.realization import Realization
 from vsa_bench.harmony.schedules import Schedule
 from vsa_bench.harmony.search import MAX_RUNS, MAX_STEPS, Clock, Limits, Progress, Search, default_runs
@@ -37,7 +35,7 @@ def anneal(
     dynamics: str = DEFAULT_DYNAMICS,
     readout: str | None = None,
     threshold: bool = False,
-    noise: Sequence[NoiseStep] = (),
+    noise: Damage = None,
     lam: Schedule | None = None,
     temperature: Schedule | None = None,
     input: Input | None = None,

@@ -20,7 +20,7 @@ import numpy as np
 
 from vsa_bench import kernels
 from vsa_bench.algebra.encoding import Encoding
-from vsa_bench.algebra.noise import NoiseStep
+from vsa_bench.algebra.noise import NoiseStep, damaged
 from vsa_bench.algebra.rows import Rows
 from vsa_bench.algebra.stream import Stream
 from vsa_bench.algebra.vector import Vector
@@ -229,9 +229,7 @@ class Neurons(Medium):
         scheme, like = self.realization.scheme, self._like
         rows = scheme.space.unembed(state * self._length, like)
         vectors = Vector(scheme, scheme.superposition.settle_rows(rows) if self._threshold else rows)
-        for step in noise:
-            vectors = step.model.apply(vectors, rng)
-        return scheme.space.embed(vectors.rows, like) / self._length
+        return scheme.space.embed(damaged(vectors, noise, rng).rows, like) / self._length
 
     @cached_property
     def _like(self) -> Rows:
@@ -268,11 +266,11 @@ class Neurons(Medium):
 
 def on_neurons(landscape: Landscape, realization: Realization, threshold: bool, noise: Sequence[NoiseStep]) -> Medium:
     """The cheapest medium in which the scheme's own vectors take part."""
-    size, damaged = len(realization.grammar), threshold or bool(noise)
+    size, altered = len(realization.grammar), threshold or bool(noise)
     if realization.readout == "exact":
-        if damaged:
+        if altered:
             raise VsaError("a thresholded or noisy state has no exact read-out; use the cleanup read-out")
         return Span(landscape, realization)
-    if damaged or size > MOST_IN_SPAN or size * realization.neurons > _MOST_FLOATS_FORMED:
+    if altered or size > MOST_IN_SPAN or size * realization.neurons > _MOST_FLOATS_FORMED:
         return Neurons(landscape, realization, threshold, noise)
     return Span(landscape, realization)

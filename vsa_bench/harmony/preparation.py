@@ -24,10 +24,14 @@ from vsa_bench.harmony.media import Medium, on_neurons
 from vsa_bench.harmony.realization import Realization, realize
 from vsa_bench.harmony.tally import Tally
 from vsa_bench.host import assembly
+from vsa_bench.host.noise_strings import parse_noise
 
 Problem = HarmonicGrammar | Realization | FilePath
 Input = Amounts | Callable[[float], Amounts | None]
 """External input beyond the grammar's own: constant, or a function of progress from 0 to 1."""
+
+Damage = str | tuple[NoiseStep, ...] | None
+"""A noise string, or the steps that a task has made of one."""
 
 ANY_SCHEME = "the exact read-out gives the same network on every scheme"
 
@@ -49,6 +53,15 @@ def describe_threshold(scheme: Scheme, threshold: bool) -> str | None:
     return "ran on the sum before the threshold: the same network as any scheme with these vectors and a plain sum"
 
 
+def _steps(noise: Damage, scheme: Scheme | None = None) -> Sequence[NoiseStep]:
+    ready = isinstance(noise, tuple) and all(isinstance(step, NoiseStep) for step in noise)
+    steps: Any = noise if ready else parse_noise("" if noise is None else noise, scheme)  # type: ignore[arg-type]
+    for step in steps:
+        if step.target != "trace":
+            raise VsaError(f"noise strikes a network's neurons, so leave out @{step.target}")
+    return steps
+
+
 class Preparation:
     """A dynamics on a medium. The arguments are those of `anneal`."""
 
@@ -60,14 +73,14 @@ class Preparation:
         dynamics: str,
         readout: str | None,
         threshold: bool,
-        noise: Sequence[NoiseStep],
+        noise: Damage,
         start: Any,
         seed: int,
     ) -> None:
         kind, settings = find_dynamics(dynamics)
         self.grammar, seed = as_grammar(problem), checked_seed(seed)
         self.tally = Tally(self.grammar)
-        damaged, climbs, network = threshold or bool(noise), kind.climbs_neurons(settings), None
+        damaged, climbs, network = threshold or bool(_steps(noise)), kind.climbs_neurons(settings), None
         names_neurons = isinstance(scheme, Scheme) or dim is not None or start is not None
         if isinstance(problem, Realization):
             if readout not in (None, problem.readout):
@@ -84,10 +97,10 @@ class Preparation:
             medium, note = Medium(landscape), ANY_SCHEME
             _ = network and network.dual_factor  # raises unless these vectors have an exact read-out
         else:
-            medium, note = (
-                on_neurons(landscape, network, threshold, noise or ()),
-                describe_threshold(network.scheme, threshold),
-            )
+            # In a thresholding scheme, what is stored, and so what noise strikes, is the thresholded vector.
+            threshold = threshold or (damaged and not network.scheme.superposition.linear)
+            medium = on_neurons(landscape, network, threshold, _steps(noise, network.scheme))
+            note = describe_threshold(network.scheme, threshold)
         if network is not None and start is not None:
             start = real_array(start, "the start", network.neurons, (1,))
             if isinstance(problem, Realization) and self.grammar.clamp and network.readout == "exact":

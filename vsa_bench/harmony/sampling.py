@@ -84,6 +84,7 @@ class _Populations:
 
         def redraw(number: int) -> None:
             for first in firsts:
+                kernels.threads.checkpoint()
                 kernels.states.gibbs(
                     wiring, self.states[number, first : first + step], self.coldness, sweeps, keys[number] + first
                 )

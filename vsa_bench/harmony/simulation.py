@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from vsa_bench import kernels
-from vsa_bench.algebra.noise import NoiseStep
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.errors import check_memory, whole_number
 from vsa_bench.harmony.outcomes import Annealed
-from vsa_bench.harmony.preparation import Input, Preparation, Problem
+from vsa_bench.harmony.preparation import Damage, Input, Preparation, Problem
 from vsa_bench.harmony.schedules import Schedule
 from vsa_bench.harmony.search import MAX_RUNS, MAX_STEPS
 from vsa_bench.harmony.tally import Tally
@@ -43,7 +41,7 @@ class Simulation:
         dynamics: str = "projected",
         readout: str | None = None,
         threshold: bool = False,
-        noise: Sequence[NoiseStep] = (),
+        noise: Damage = None,
         lam: Schedule | None = None,
         temperature: Schedule | None = None,
         start: Any = None,

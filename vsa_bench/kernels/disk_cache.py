@@ -11,7 +11,7 @@ import platformdirs
 
 # numba notices an edit to a kernel's own file, but not to a callee's. Kernels therefore call across files
 # only into these modules, whose text names the cache folder.
-SHARED_MODULES = ("jit", "simd", "batches", "draws", "bits", "dense")
+SHARED_MODULES = ("jit", "simd", "batches", "draws", "bits", "dense", "states")
 
 
 @cache
