@@ -10,7 +10,7 @@ import torchhd
 
 import vsa_bench as vsa
 from benchmarks.harness import Case
-from vsa_bench.host.assembly import fitted
+from vsa_bench.host.assembly import fitted_scheme
 from vsa_bench.host.registry import registry
 
 MODELS = {
@@ -56,7 +56,7 @@ def _held_bytes(vectors: object) -> int:
 
 
 def _operations(name: str, count: int, dim: int) -> Iterator[Case]:
-    s, model = fitted(name, dim), MODELS.get(name)
+    s, model = fitted_scheme(name, dim), MODELS.get(name)
     a, b, c = s.roles(count), s.symbols(count), s.symbols(count)
     bound = a * b
     ours = {

@@ -1,41 +1,34 @@
-from . import grammar as grammar
-from . import harmony as harmony
-from . import structures as structures
+from . import grammar as grammar, harmony as harmony, structures as structures
 from .algebra.cleanup import Found as Found
 from .algebra.codebook import Codebook as Codebook
 from .algebra.scheme import Scheme as Scheme
 from .algebra.vector import Vector as Vector
-from .errors import TooLarge as TooLarge
-from .errors import Unsupported as Unsupported
-from .errors import VsaError as VsaError
-from .experiments.grid import measure as measure
-from .experiments.grid import size as size
+from .errors import TooLarge as TooLarge, Unsupported as Unsupported, VsaError as VsaError
+from .experiments.grid import measure as measure, size as size
 from .experiments.results import Results as Results
-from .grammar.parsing import parse as parse
-from .grammar.rules import read_grammar as read_grammar
-from .grammar.tableau_files import read_tableaux as read_tableaux
+from .grammar.optimality.tableau_files import read_tableaux as read_tableaux
+from .grammar.rewriting.parsing import parse as parse
+from .grammar.rewriting.rules import read_grammar as read_grammar
 from .harmony.engine import anneal as anneal
-from .harmony.error_rate import Overlap as Overlap
-from .harmony.error_rate import error_rate as error_rate
+from .harmony.error_rate import Overlap as Overlap, error_rate as error_rate
 from .harmony.grammar import HarmonicGrammar as HarmonicGrammar
 from .harmony.realization import realize as realize
 from .harmony.sampling import sample as sample
-from .host.assembly import load as load
-from .host.assembly import scheme as scheme
-from .host.conformance import check as check
-from .host.conformance import parametrize_with_laws as parametrize_with_laws
-from .host.registry import register as register
-from .host.registry import unregister as unregister
+from .host.assembly import load as load, scheme as scheme
+from .host.conformance import check as check, parametrize_with_laws as parametrize_with_laws
+from .host.registry import register as register, unregister as unregister
 from .report.assembled import Report as Report
-from .report.assembled import redraw as redraw
-from .report.assembled import run as run
+from .running import redraw as redraw, run as run
 from .structures.brackets import read_tree as read_tree
-from .structures.encoders import CircularEncoder as CircularEncoder
-from .structures.encoders import FractionalPowerEncoder as FractionalPowerEncoder
-from .structures.encoders import LevelEncoder as LevelEncoder
-from .structures.encoders import NgramEncoder as NgramEncoder
-from .structures.encoders import RecordEncoder as RecordEncoder
+from .structures.encoders import (
+    CircularEncoder as CircularEncoder,
+    FractionalPowerEncoder as FractionalPowerEncoder,
+    LevelEncoder as LevelEncoder,
+    NgramEncoder as NgramEncoder,
+    RecordEncoder as RecordEncoder,
+)
 from .structures.resonator import Resonator as Resonator
-from .structures.tree_codecs import transform as transform
-from .structures.tree_codecs import tree_codec as tree_codec
+from .structures.tree_codecs import transform as transform, tree_codec as tree_codec
 from .structures.trees import Tree as Tree
+
+__version__: str

@@ -2,14 +2,10 @@
 
 import difflib
 import math
-import operator
 import os
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any, TypeVar
-
-Value = TypeVar("Value")
 
 MAX_DIM = 1 << 26
 DEFAULT_MAX_GIB = 4.0
@@ -63,43 +59,6 @@ def check_memory(size: float, what: str, way_out: str = "use fewer or shorter ve
             f"{what} would need {describe_bytes(size)} of memory, and the limit is "
             f"{describe_bytes(_max_bytes())}; {way_out}, or raise the limit with VSA_BENCH_MAX_GIB"
         )
-
-
-def whole_number(value: Any, name: str, minimum: int = 0, maximum: int = (1 << 63) - 1) -> int:
-    """``value`` as an int, if it is an integer in range."""
-    if type(value) is not int:
-        with suppress(TypeError):
-            value = value if isinstance(value, bool) else operator.index(value)
-        if type(value) is not int:
-            raise VsaError(f"{name} must be a whole number, not {value!r:.80}")
-    if not minimum <= value <= maximum:
-        bound = f"at least {minimum:,}" if value < minimum else f"at most {maximum:,}"
-        raise VsaError(f"{name} must be {bound}, not {value:,}")
-    return value
-
-
-def checked_seed(seed: Any) -> int:
-    return whole_number(seed, "seed", 0, 1 << 128)
-
-
-def expected(value: Value, kind: Any, what: str) -> Value:
-    if not isinstance(value, kind):
-        raise VsaError(f"expected {what}, not {type(value).__name__}")
-    return value
-
-
-def one_of(name: Any, kind: str, names: Collection[str]) -> str:
-    if not isinstance(name, str) or name not in names:
-        raise VsaError(unknown_name(kind, name, names))
-    return name
-
-
-def flag(value: Any, name: str) -> bool:
-    """``value`` as true or false, which an array of several is not."""
-    try:
-        return bool(value)
-    except ValueError:
-        raise VsaError(f"{name} must be True or False, not {value!r:.80}") from None
 
 
 def unknown_name(kind: str, name: object, available: Iterable[str]) -> str:

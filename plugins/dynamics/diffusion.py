@@ -6,14 +6,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from vsa_bench import kernels
-from vsa_bench.harmony import Batch, Dynamics, LaneBatch, Moments, Realization, through
+from vsa_bench.harmony import Batch, Drift, Dynamics, LaneBatch, Moments, Realization, through
 from vsa_bench.plugin import VsaError, hookimpl, option
 
 _WINNER_TAKES_ALL = 1e6
 _WIDEST_RANGE = 1e30  # that float32 holds with room to spare
-
-
-Forces = tuple[np.ndarray | None, np.ndarray | None]
 
 
 class Fused(LaneBatch):
@@ -65,7 +62,7 @@ class MeanField(Fusible):
     jitter: float | None = option(None, float, minimum=0, maximum=1e3)
     """The strength of the noise in every run. By default the runs share a range, since no one value suits all."""
 
-    def forces(self, activations: np.ndarray, lam: float, temperature: float) -> Forces:
+    def forces(self, activations: np.ndarray, lam: float, temperature: float) -> Drift:
         landscape = self.landscape
         target = landscape.softmax(landscape.net_input(activations), 1 / max(temperature, 1e-20))
         if lam < 1:
@@ -210,7 +207,7 @@ class LotkaVolterra(InBowl):
 
     _HEAT = 0.6
 
-    def forces(self, activations: np.ndarray, lam: float, temperature: float) -> Forces:
+    def forces(self, activations: np.ndarray, lam: float, temperature: float) -> Drift:
         c = np.maximum(activations, 0)
         quantiser = c * (1 + c - 2 * self.landscape.by_role(np.add, c)) + (c - activations)
         gradient, flow = lam * self.harmony_gradient(activations), (1 - lam) * quantiser
@@ -240,7 +237,7 @@ class Polynomial(InBowl):
 
     _HEAT = 0.15
 
-    def forces(self, activations: np.ndarray, lam: float, temperature: float) -> Forces:
+    def forces(self, activations: np.ndarray, lam: float, temperature: float) -> Drift:
         c = activations
         descent = 2 * c * ((1 - c) * (1 - 2 * c) + 2 * (self.landscape.by_role(np.add, c * c) - 1))
         gradient = lam * self.harmony_gradient(c) - (1 - lam) * descent

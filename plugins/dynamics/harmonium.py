@@ -126,17 +126,17 @@ class OneByOne(_Discrete):
     def advance(self, moments: Moments) -> None:
         if self.terrain is not self.dynamics.terrain:  # the input has changed, and with it what is best
             self._wire(self.runs_now.held)
-        loop, pool, key = kernels.harmonium, self.terrain.pool, self.stream(-2).key()
+        pool, key = self.terrain.pool, self.stream(-2).key()
         network = self.terrain.wiring, self.runs_now, self.felt
         if self._read is None:
             for heat, first in self.heat(moments):
-                loop.sweep_runs(*network, heat, pool, key, first, True)
+                kernels.harmonium.sweep_runs(*network, heat, pool, key, first, True)
             return
         heat = moments.lam * moments.temperature
         for at, step in enumerate(range(self.steps_taken, self.steps_taken + len(heat))):
             if moments.lam[at]:
-                loop.sweep_runs(*network, heat[at : at + 1], pool, key, step, False)
-            loop.move_to(*network, self._read(self.runs_now.held, self.stream(step)))
+                kernels.harmonium.sweep_runs(*network, heat[at : at + 1], pool, key, step, False)
+            kernels.harmonium.move_to(*network, self._read(self.runs_now.held, self.stream(step)))
 
     def _states(self, held: np.ndarray) -> np.ndarray:
         return self.terrain.restore(held) if self.terrain.restore else held

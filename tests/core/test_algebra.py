@@ -5,12 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import vsa_bench as vsa
-from vsa_bench.algebra.encoding import Encoding
 from vsa_bench.algebra.stream import Stream, derive
+from vsa_bench.algebra.trace_map import Encoding
 
 dims, seeds = st.integers(1, 200), st.integers(0, 2**40)
 

@@ -14,7 +14,7 @@ from scipy import optimize, special
 import vsa_bench as vsa
 from vsa_bench.experiments import theory
 from vsa_bench.experiments.crossing import Point, bracket, stretches
-from vsa_bench.experiments.sampling import Sample
+from vsa_bench.experiments.trials import Sample
 from vsa_bench.plugin import Task, hookimpl, option
 
 COARSE = {"task": "pairs", "scheme": "bsc", "items": 40, "dim": [256, 1024, 4096, 16384], "trials": 100}

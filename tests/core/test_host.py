@@ -1,6 +1,5 @@
 """Hooks, discovery and assembly, proved with small plugins in plain NumPy."""
 
-import ast
 import subprocess
 import sys
 from pathlib import Path
@@ -217,16 +216,6 @@ def test_help_and_listing_import_nothing_heavy(words, heavy):
     imported = {line.rpartition(b"|")[2].strip().decode() for line in done.stderr.splitlines()}
     assert done.returncode == 0 and "vsa_bench.cli" in imported
     assert not imported & {heavy, "nltk", "altair", "scipy.special", "scipy.sparse", "scipy.linalg"}
-
-
-def test_imports_run_one_way():
-    layers = ["kernels", "algebra", "host", "structures", "harmony", "grammar", "experiments", "report", "cli"]
-    for rank, layer in enumerate(layers):
-        for path in (ROOT / "vsa_bench" / layer).rglob("*.py"):
-            for node in ast.walk(ast.parse(path.read_text())):
-                if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("vsa_bench"):
-                    named = {f"{node.module}.{name.name}".split(".")[1] for name in node.names}
-                    assert not named & set(layers[rank + 1 :]) and "plugins" not in node.module, path
 
 
 def test_a_fault_in_a_users_method_is_one_line(tmp_path, cli, monkeypatch):

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy import stats
 
 from vsa_bench import kernels
@@ -256,7 +255,7 @@ def test_kernels_call_across_files_only_into_modules_that_name_the_cache():
         for node in ast.walk(tree):
             if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("vsa_bench"):
                 names = {name.asname or name.name: f"{node.module}.{name.name}".split(".")[2] for name in node.names}
-                foreign |= {name for name, module in names.items() if module not in kernels.disk_cache.SHARED_MODULES}
+                foreign |= {name for name, module in names.items() if module not in kernels.cache_folder.SHARED_MODULES}
         for node in ast.walk(tree):
             if isinstance(node, ast.FunctionDef) and {"kernel", "inline"} & set(map(ast.unparse, node.decorator_list)):
                 used = {name.id for name in ast.walk(node) if isinstance(name, ast.Name)}
@@ -270,7 +269,7 @@ def test_search_is_right_on_narrower_processors_with_no_place_for_a_cache(featur
     script = """
 import numpy as np
 from vsa_bench import kernels
-assert not kernels.simd.HAS_DOT4 and not kernels.disk_cache.folder().exists()
+assert not kernels.simd.HAS_DOT4 and not kernels.cache_folder.folder().exists()
 signs = np.random.default_rng(0).choice([-1, 1], (50, 777))
 words = kernels.bits.pack(signs < 0)
 assert np.array_equal(kernels.cosine.nearest(words[:20], words[20:], 777)[0], (signs[:20] @ signs[20:].T).argmax(1))

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from vsa_bench_plugins.map import Product
-from vsa_bench_plugins.superpositions import Sum
+from vsa_bench_plugins.schemes.map import Product
+from vsa_bench_plugins.schemes.superpositions import Sum
 
 import vsa_bench as vsa
 from vsa_bench.host.noise_strings import parse_noise

@@ -106,7 +106,7 @@ def test_workers_get_the_neighbours_and_locate_crossings(tmp_path):
         sweep = {"task": "pairs", "scheme": "bsc", "dim": [64, 4096], "vocab": 20, "trials": 30}
         expected = vsa.run(sweep).crossings
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr("vsa_bench.experiments.sampling.Sample.__init__", lambda *_: pytest.fail("it ran here"))
+            patch.setattr("vsa_bench.experiments.trials.Sample.__init__", lambda *_: pytest.fail("it ran here"))
             assert vsa.run(sweep, scheduler=cluster.scheduler_address).crossings == expected
         assert expected[0]["located"]
 

@@ -9,7 +9,7 @@ import pytest
 import vsa_bench as vsa
 from vsa_bench import kernels
 from vsa_bench.experiments.cell import Cell
-from vsa_bench.experiments.sampling import Sample
+from vsa_bench.experiments.trials import Sample
 from vsa_bench.host.registry import registry
 
 

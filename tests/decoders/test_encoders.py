@@ -5,8 +5,7 @@ import string
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import vsa_bench as vsa
 from vsa_bench.structures import ngrams

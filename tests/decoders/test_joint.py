@@ -7,7 +7,7 @@ import pytest
 
 import vsa_bench as vsa
 from vsa_bench.experiments.cell import Cell
-from vsa_bench.experiments.sampling import Sample
+from vsa_bench.experiments.trials import Sample
 from vsa_bench.plugin import Encoding
 
 JOINT = ["amp", "cancellation"]

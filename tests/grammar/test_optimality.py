@@ -5,8 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.optimize
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from vsa_bench import VsaError, grammar
 from vsa_bench.grammar import Tableau, Tableaux

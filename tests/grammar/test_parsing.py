@@ -5,14 +5,13 @@ from pathlib import Path
 import nltk
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import vsa_bench as vsa
 from vsa_bench import grammar
-from vsa_bench.grammar import chart, parsing, spans
-from vsa_bench.grammar.expansions import expansions_of
-from vsa_bench.grammar.spans import SpanNetwork, choices_for
+from vsa_bench.grammar.rewriting import chart, parsing, spans
+from vsa_bench.grammar.rewriting.expansions import expansions_of
+from vsa_bench.grammar.rewriting.spans import SpanNetwork, choices_for
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 ENGLISH, ARITHMETIC = EXAMPLES / "english.cfg", EXAMPLES / "arithmetic.cfg"

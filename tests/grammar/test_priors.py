@@ -2,8 +2,7 @@ import numpy as np
 import openpyxl
 import pytest
 import scipy
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from vsa_bench import VsaError, grammar
 from vsa_bench.grammar import Tableau, Tableaux

@@ -5,12 +5,11 @@ from pathlib import Path
 import nltk
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from vsa_bench import VsaError
 from vsa_bench.grammar import DerivationGrid, NormalForm, RewriteGrammar, parse, read_grammar
-from vsa_bench.grammar.rules import as_grammar
+from vsa_bench.grammar.rewriting.rules import as_grammar
 from vsa_bench.structures import Tree
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

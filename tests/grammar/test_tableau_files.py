@@ -5,11 +5,10 @@ from pathlib import Path
 
 import openpyxl
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from vsa_bench import VsaError, grammar
-from vsa_bench.grammar import praat
+from vsa_bench.grammar.optimality import praat
 
 CLEAN = (Path(__file__).parents[2] / "examples" / "syllables.txt").read_text(encoding="utf-8")
 ROWS = [line.split("\t") for line in CLEAN.splitlines()]

@@ -2,8 +2,7 @@
 
 import nltk
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from vsa_bench import VsaError, grammar
 from vsa_bench.structures import Tree, read_tree

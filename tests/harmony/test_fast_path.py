@@ -31,7 +31,7 @@ def both_ways(sim, runs, steps):
 
 
 def span_of(network):
-    return media.Span(network.landscape, network)
+    return media.Subspace(network.landscape, network)
 
 
 def softmax(values, gain):

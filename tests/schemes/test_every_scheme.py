@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import vsa_bench as vsa
-from vsa_bench.algebra.encoding import Encoding
 from vsa_bench.algebra.task import Trial
+from vsa_bench.algebra.trace_map import Encoding
 from vsa_bench.experiments.cell import Cell
 from vsa_bench.host import conformance
 

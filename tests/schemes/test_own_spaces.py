@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from vsa_bench_plugins.noise import Quantize
+from vsa_bench_plugins.noise.dense import Quantize
 
 import vsa_bench as vsa
 from vsa_bench.experiments.cell import Cell

@@ -2,14 +2,23 @@ from functools import reduce
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from structures.forests import ACTIVE, ALPHABET, FIGURE_2, PASSIVE, evaluate, functions, paper_bindings, trees
 
 import vsa_bench as vsa
 from vsa_bench.harmony import LinearAssociator
-from vsa_bench.structures import INPUT, Tree, cons, ex0, ex1, map_symbols, read_function, read_tree, transform
-from vsa_bench.structures import tree_codec as codec_for
+from vsa_bench.structures import (
+    INPUT,
+    Tree,
+    cons,
+    ex0,
+    ex1,
+    map_symbols,
+    read_function,
+    read_tree,
+    transform,
+    tree_codec as codec_for,
+)
 
 
 def tensors(options=""):

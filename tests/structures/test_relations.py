@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import vsa_bench as vsa
 from vsa_bench.structures import FROM_LEFT, FROM_RIGHT, OCCURS, Format, FormatCodec, Relation

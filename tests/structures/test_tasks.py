@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+from vsa_bench_plugins.tasks.structure.growth import growth_verdicts
 
 import vsa_bench as vsa
 from vsa_bench.experiments import theory
-from vsa_bench.experiments.structure_tasks.growth import growth_verdicts
 from vsa_bench.host.registry import registry
 from vsa_bench.plugin import Binding, Recipe, hookimpl
 

@@ -3,8 +3,7 @@ import copy
 import pickle
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from structures.forests import paper_bindings, trees
 
 import vsa_bench as vsa

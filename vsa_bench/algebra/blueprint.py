@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from vsa_bench.algebra.stream import native
 
-SLOTS = ("space", "binding", "superposition", "quotation", "cleanup")
+PART_KINDS = ("space", "binding", "superposition", "quotation", "cleanup")
 
 
-class Choice(NamedTuple):
+class ChosenPart(NamedTuple):
     name: str
     part: Any
     settings: dict[str, Any]
@@ -19,8 +19,8 @@ class Choice(NamedTuple):
 class Blueprint:
     spec: str
     """The scheme string, as the user wrote it."""
-    choices: tuple[Choice, ...]
-    """One for each of `SLOTS`."""
+    choices: tuple[ChosenPart, ...]
+    """One for each of `PART_KINDS`."""
 
     @cached_property
     def algebra(self) -> str:

@@ -10,8 +10,8 @@ from vsa_bench.algebra.operations import Operation
 from vsa_bench.errors import Unsupported
 
 if TYPE_CHECKING:
-    from vsa_bench.algebra.encoding import Encoding
     from vsa_bench.algebra.scheme import Scheme
+    from vsa_bench.algebra.trace_map import Encoding
     from vsa_bench.algebra.vector import Vector
 
 

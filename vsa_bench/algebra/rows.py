@@ -1,7 +1,7 @@
 """The forms in which a batch of vectors is held. Every form can give its array form, one vector a row."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -77,13 +77,6 @@ class Rows:
     def from_stored(cls, arrays: Mapping[str, np.ndarray], template: "Rows") -> "Rows":
         """Read `to_stored` back. ``template`` is a row of the space, by which to check the shape."""
         return cls(checked_values(arrays["values"], template.array().shape[1], template.array().dtype))
-
-
-def as_array(values: Any, what: str) -> np.ndarray:
-    try:
-        return np.asarray(values)
-    except ValueError:
-        raise VsaError(f"{what} must have rows of one length") from None
 
 
 def checked_values(values: np.ndarray, width: int, *dtypes: object) -> np.ndarray:

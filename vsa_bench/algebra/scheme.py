@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, reduce
@@ -13,14 +12,15 @@ import numpy as np
 from vsa_bench.algebra.blueprint import Blueprint
 from vsa_bench.algebra.cleanup import Cleanup, Found
 from vsa_bench.algebra.codebook import Codebook
-from vsa_bench.algebra.encoding import Encoding
 from vsa_bench.algebra.operations import Binding, Quotation, Superposition
-from vsa_bench.algebra.rows import Rows, as_array
+from vsa_bench.algebra.rows import Rows
 from vsa_bench.algebra.search import finite, nearest, paired_similarities
 from vsa_bench.algebra.space import Space
 from vsa_bench.algebra.stream import KEY_MASK, Stream, derive
+from vsa_bench.algebra.trace_map import Encoding
 from vsa_bench.algebra.vector import Vector
-from vsa_bench.errors import VsaError, check_memory, checked_seed, flag, whole_number
+from vsa_bench.checks import checked_seed, finite_numbers, flag, whole_number
+from vsa_bench.errors import VsaError, check_memory
 
 Vectors = Vector | Codebook | Sequence[Vector]
 
@@ -98,7 +98,7 @@ class Scheme:
 
     def from_numpy(self, array: Any, like: Vector | None = None) -> Vector:
         """Undo `to_numpy`. ``like`` gives the layout where the length does not, as for tensor products."""
-        given = _finite_numbers(array, "an array of vectors", "iufc")
+        given = finite_numbers(array, "an array of vectors", "iufc")
         if given.ndim not in (1, 2):
             raise VsaError(f"expected one vector or rows of vectors, not an array of shape {given.shape}")
         table = np.atleast_2d(given).copy()
@@ -168,14 +168,14 @@ class Scheme:
         count = len(vectors.rows)
         ends = np.array([count])
         if groups is not None:
-            sizes = _finite_numbers(groups, "groups", "iu")
+            sizes = finite_numbers(groups, "groups", "iu")
             if sizes.ndim != 1 or sizes.sum() != count or (sizes < 1).any():
                 raise VsaError(f"groups must be positive sizes that add up to the batch's length, {count}")
             ends = np.cumsum(sizes, dtype=np.int64)
         if not count:
             raise VsaError("cannot superpose no vectors")
         if weights is not None:
-            weights = _finite_numbers(weights, "weights", "biuf").astype(np.float64)
+            weights = finite_numbers(weights, "weights", "biuf").astype(np.float64)
             if weights.shape != (count,):
                 raise VsaError(f"expected {count} weights, one for each vector, not shape {weights.shape}")
         return self._settled(self.superposition.add_up(self._totals(vectors), ends, weights), groups is None)
@@ -320,12 +320,3 @@ class Scheme:
 def _check_lengths(left: int, right: int) -> None:
     if left != right and left != 1 and right != 1:
         raise VsaError(f"batches of {left} and {right} do not match; use equal lengths, or one vector")
-
-
-def _finite_numbers(values: Any, what: str, kinds: str) -> np.ndarray:
-    array = as_array(values, what)
-    if array.dtype.kind not in kinds:
-        raise VsaError(f"{what} cannot be of type {array.dtype}")
-    if array.dtype.kind in "fc" and not (largest := float(np.abs(array).max(initial=0))) < 1e30:
-        raise VsaError(f"{what} holds " + ("numbers of 1e30 or more" if math.isfinite(largest) else "NaN or infinity"))
-    return array

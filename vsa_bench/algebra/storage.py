@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from vsa_bench.algebra.blueprint import SLOTS
+from vsa_bench.algebra.blueprint import PART_KINDS
 from vsa_bench.algebra.rows import Rows
 from vsa_bench.algebra.vector import Vector
-from vsa_bench.errors import VsaError, check_memory, whole_number
+from vsa_bench.checks import whole_number
+from vsa_bench.errors import VsaError, check_memory
 from vsa_bench.files import FilePath, replacing
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ def write(path: FilePath, names: list[str], vectors: Vector) -> None:
     scheme = vectors.scheme
     batches = {"rows": vectors.rows} | ({} if vectors.totals is None else {"totals": vectors.totals})
     # Every part and option is kept, so that a later change of defaults cannot alter a stored scheme.
-    settings = {slot: choice.name for slot, choice in zip(SLOTS, scheme.blueprint.choices, strict=True)}
+    settings = {part_kind: choice.name for part_kind, choice in zip(PART_KINDS, scheme.blueprint.choices, strict=True)}
     for choice in scheme.blueprint.choices:
         settings |= choice.settings
     header = {

@@ -17,6 +17,9 @@ from vsa_bench.algebra.stream import KEY_MASK, Stream
 from vsa_bench.algebra.vector import Vector
 from vsa_bench.errors import Unsupported, check_memory
 
+Result = dict[str, Any]
+"""One row of a table of results, with the keys that docs/commands.md lists."""
+
 
 class Task(Configurable):
     """One question at one load. Trials run on several threads at once, so `run` must not change the task."""
@@ -86,7 +89,7 @@ class Task(Configurable):
         """Whether the score is the same on any scheme at any size, so that one row stands for them all."""
         return False
 
-    def extras(self, row: Mapping[str, Any]) -> Mapping[str, Any]:
+    def extras(self, row: Result) -> Mapping[str, Any]:
         """Further columns for a finished row."""
         return {}
 
@@ -95,7 +98,7 @@ class Task(Configurable):
         return low, high
 
     @classmethod
-    def conclusions(cls, rows: Sequence[Mapping[str, Any]]) -> list[str]:
+    def conclusions(cls, rows: Sequence[Result]) -> list[str]:
         """Sentences for a report, computed from the rows of one section."""
         return []
 

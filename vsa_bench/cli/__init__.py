@@ -13,6 +13,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout, suppress
 
+from vsa_bench import __version__
 from vsa_bench.errors import VsaError, describe_failure
 
 
@@ -21,7 +22,9 @@ def _parser() -> argparse.ArgumentParser:
         prog="vsa-bench",
         description="Which Vector Symbolic Architecture to use, at what size and under what noise.",
     )
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    parser.add_argument(
+        "--version", action="version", version=f"vsa-bench {__version__}", help="show the version and exit"
+    )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for found in pkgutil.iter_modules(__path__):
         if not found.name.startswith("_"):
@@ -32,14 +35,6 @@ def _parser() -> argparse.ArgumentParser:
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     return parser
-
-
-class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
-        from importlib import metadata
-
-        print(f"vsa-bench {metadata.version('vsa-bench')}")
-        parser.exit()
 
 
 def _discard_output() -> None:

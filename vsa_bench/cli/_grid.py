@@ -6,7 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from vsa_bench.cli._shared import add_common, check_commas, listed, print_json, print_table, progress_bar
+from vsa_bench.cli._progress import progress_bar
+from vsa_bench.cli._shared import add_common, check_commas, comma_separated, print_json, print_table
 from vsa_bench.errors import VsaError
 
 _AXES = ("scheme", "dim", "bytes", "items", "vocab", "noise", "trials", "seed", "correlation", "codebook")
@@ -18,16 +19,27 @@ def add_grid(parser: argparse.ArgumentParser, dim_help: str, bytes_help: str, tr
     add(
         "--scheme",
         action="extend",
-        type=listed(str),
+        type=comma_separated(str),
         help="such as map,hrr:roles=unitary (default: the four core ones and yours)",
     )
-    add("--dim", action="extend", type=listed(int), help=dim_help)
-    add("--bytes", action="extend", type=listed(float), help=bytes_help)
-    add("--items", action="extend", type=listed(int), help="k, the number of items stored")
-    add("--vocab", action="extend", type=listed(int), help="M, the number of symbols to choose from")
-    add("--noise", action="extend", type=listed(str), help="flip:P, erase:P, gauss:DB or quantize:BITS; + chains them")
+    add("--dim", action="extend", type=comma_separated(int), help=dim_help)
+    add("--bytes", action="extend", type=comma_separated(float), help=bytes_help)
+    add("--items", action="extend", type=comma_separated(int), help="k, the number of items stored")
+    add("--vocab", action="extend", type=comma_separated(int), help="M, the number of symbols to choose from")
+    add(
+        "--noise",
+        action="extend",
+        type=comma_separated(str),
+        help="flip:P, erase:P, gauss:DB or quantize:BITS; + chains them",
+    )
     add("--trials", type=int, help=trials_help)
-    add("--correlation", action="extend", type=listed(float), metavar="R", help="the similarity of any two symbols")
+    add(
+        "--correlation",
+        action="extend",
+        type=comma_separated(float),
+        metavar="R",
+        help="the similarity of any two symbols",
+    )
     add("--codebook", metavar="FILE.npy", help="your own symbols, one a row")
     add("--data", metavar="PATH", help="the file or folder that the task reads")
     add(

@@ -3,8 +3,10 @@
 import sys
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
+
+from vsa_bench.progress import Progress
 
 # These commands stop when they find their answer, so the share that they report is no guide to the time.
 _SEARCHES = ("size", "parse")
@@ -49,7 +51,7 @@ class Forecast:
 
 
 @contextmanager
-def progress_bar(command: str, subject: str = "") -> Iterator[Callable[[float], None]]:
+def progress_bar(command: str, subject: str = "") -> Iterator[Progress]:
     """Yields a function that takes the share done. Progress, and whatever plugins print, goes to standard error."""
     from vsa_bench.kernels import jit
 
@@ -62,7 +64,7 @@ def progress_bar(command: str, subject: str = "") -> Iterator[Callable[[float], 
 
 
 @contextmanager
-def _bar(label: str, length_known: bool) -> Iterator[Callable[[float], None]]:
+def _bar(label: str, length_known: bool) -> Iterator[Progress]:
     from rich import progress
     from rich.console import Console
 
@@ -81,7 +83,7 @@ def _bar(label: str, length_known: bool) -> Iterator[Callable[[float], None]]:
 
 
 @contextmanager
-def _lines(label: str, length_known: bool) -> Iterator[Callable[[float], None]]:
+def _lines(label: str, length_known: bool) -> Iterator[Progress]:
     start = last = time.monotonic()
     forecast = Forecast(start)
 

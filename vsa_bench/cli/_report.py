@@ -15,9 +15,9 @@ def print_report(report: Any, folder: str, as_json: bool) -> None:
         print_json(report)
         return
     lines = [["section", "cells", "findings"]]
-    for part in report.sections:
-        done = sum(row["status"] == "ok" for row in part.rows)
-        lines.append([part.title, f"{done} of {len(part.rows)}", "\n".join(part.headlines)])
+    for section in report.sections:
+        done = sum(row["status"] == "ok" for row in section.rows)
+        lines.append([section.title, f"{done} of {len(section.rows)}", "\n".join(section.headlines)])
     print_table(lines)
     for scheme, reason in dict.fromkeys((row["scheme"], row["reason"]) for row in report if row["status"] == "failed"):
         print(f"Failed on {scheme}: {reason}")

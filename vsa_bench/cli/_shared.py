@@ -10,8 +10,6 @@ from functools import partial
 from itertools import chain, zip_longest
 from typing import Any
 
-from vsa_bench.cli._progress import progress_bar as progress_bar
-
 _WIDEST_COLUMN = 60
 
 
@@ -41,7 +39,7 @@ def check_commas(text: str) -> None:
         )
 
 
-def listed(kind: Callable[[str], Any]) -> Callable[[str], list[Any]]:
+def comma_separated(kind: Callable[[str], Any]) -> Callable[[str], list[Any]]:
     """An argument type for values separated by commas."""
 
     def parse(text: str) -> list[Any]:

@@ -8,7 +8,8 @@ import sys
 from typing import TYPE_CHECKING
 
 from vsa_bench.cli._problem import add_problem, print_outcomes, read_problem
-from vsa_bench.cli._shared import add_common, listed, print_json, progress_bar
+from vsa_bench.cli._progress import progress_bar
+from vsa_bench.cli._shared import add_common, comma_separated, print_json
 from vsa_bench.errors import VsaError
 
 if TYPE_CHECKING:
@@ -42,8 +43,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--noise", help="what strikes the neurons whenever they are read, such as gauss:0 or quantize:2")
     add("--threshold", action="store_true", help="read the state through the scheme's threshold at each step")
-    add("--temperature", type=listed(float), metavar="T,...", help="values for T to pass through, first to last")
-    add("--lambda", type=listed(float), dest="lam", metavar="L,...", help="the same for lambda, such as 1,1,0,0")
+    add(
+        "--temperature",
+        type=comma_separated(float),
+        metavar="T,...",
+        help="values for T to pass through, first to last",
+    )
+    add(
+        "--lambda",
+        type=comma_separated(float),
+        dest="lam",
+        metavar="L,...",
+        help="the same for lambda, such as 1,1,0,0",
+    )
     add("--activations", action="store_true", help="with --json, add every run's final activations")
     add("--plot", metavar="FILE", help="draw a best run over time, as .svg, .png, .pdf or .html")
     add_common(parser)

@@ -9,7 +9,8 @@ import math
 from array import array
 from decimal import Decimal
 
-from vsa_bench.cli._shared import add_common, print_json, print_table, progress_bar
+from vsa_bench.cli._progress import progress_bar
+from vsa_bench.cli._shared import add_common, print_json, print_table
 from vsa_bench.errors import VsaError
 from vsa_bench.files import read_text
 

@@ -12,7 +12,8 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from vsa_bench import grammar
-from vsa_bench.cli._shared import add_common, listed, print_json, print_table, progress_bar
+from vsa_bench.cli._progress import progress_bar
+from vsa_bench.cli._shared import add_common, comma_separated, print_json, print_table
 from vsa_bench.errors import VsaError
 
 if TYPE_CHECKING:
@@ -56,7 +57,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     engine.add_argument("--scheme", default="hrr", help="default hrr")
     engine.add_argument("--dim", type=int, help="default: from the tableau")
     engine.add_argument("--runs", type=int, help="default: from the tableau")
-    engine.add_argument("--roles", type=listed(str), help="such as subject,verb,object: one word of a candidate each")
+    engine.add_argument(
+        "--roles", type=comma_separated(str), help="such as subject,verb,object: one word of a candidate each"
+    )
 
 
 def run(args: argparse.Namespace) -> None:
@@ -90,8 +93,8 @@ def _grammar(system: Tableaux, args: argparse.Namespace) -> tuple[Any, Any]:
 
 def _winners(system: Tableaux, args: argparse.Namespace) -> None:
     """Show the tableaux and their winners, under a ranking or weights."""
-    from vsa_bench.grammar import display
-    from vsa_bench.grammar.evaluation import strata_of, weights_of
+    from vsa_bench.grammar.optimality import display
+    from vsa_bench.grammar.optimality.evaluation import strata_of, weights_of
 
     ranking, weights = _grammar(system, args)
     if args.json:
@@ -125,7 +128,7 @@ def _rank(system: Tableaux, args: argparse.Namespace) -> None:
 
 def _typology(system: Tableaux, args: argparse.Namespace) -> None:
     """List every language that some ranking gives."""
-    from vsa_bench.grammar.display import ranking_text
+    from vsa_bench.grammar.optimality.display import ranking_text
 
     languages = grammar.typology(system, args.limit)
     if args.json:

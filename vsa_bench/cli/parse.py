@@ -8,7 +8,8 @@ import argparse
 import os
 
 from vsa_bench import grammar
-from vsa_bench.cli._shared import add_common, print_json, progress_bar
+from vsa_bench.cli._progress import progress_bar
+from vsa_bench.cli._shared import add_common, print_json
 from vsa_bench.errors import VsaError
 
 

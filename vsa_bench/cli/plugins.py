@@ -4,7 +4,8 @@ import argparse
 import sys
 from contextlib import redirect_stdout
 
-from vsa_bench.cli._shared import add_common, print_json, print_table, progress_bar
+from vsa_bench.cli._progress import progress_bar
+from vsa_bench.cli._shared import add_common, print_json, print_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from vsa_bench.report.assembled import redraw
+    from vsa_bench.running import redraw
 
     if args.out is None and len(args.folders) > 1:
         raise VsaError("to merge several runs, name a folder for the result with --out")

@@ -7,15 +7,16 @@ cell failed.
 import argparse
 import sys
 
+from vsa_bench.cli._progress import progress_bar
 from vsa_bench.cli._report import print_report
-from vsa_bench.cli._shared import add_common, listed, progress_bar
+from vsa_bench.cli._shared import add_common, comma_separated
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("experiment", nargs="?", help="a TOML file, or the name of a bundled experiment (default: default)")
     add("--out", default="report", metavar="DIR", help="where to write (default: report)")
-    add("--scheme", action="extend", type=listed(str), help="compare these schemes in every section")
+    add("--scheme", action="extend", type=comma_separated(str), help="compare these schemes in every section")
     add("--trials", type=int, help="run this many trials in every cell")
     add("--seed", type=int, help="replace the experiment's seed")
     add("--scheduler", metavar="ADDRESS", help="send the cells to this Dask scheduler")
@@ -23,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from vsa_bench.report.assembled import run
+    from vsa_bench.running import run
 
     given = {name: getattr(args, name) for name in ("scheme", "trials", "seed", "scheduler")}
     try:

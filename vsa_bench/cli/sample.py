@@ -6,7 +6,8 @@ The exit status is 1 if the check of mixing fails, and the counts should then no
 import argparse
 
 from vsa_bench.cli._problem import add_problem, print_outcomes, read_problem
-from vsa_bench.cli._shared import add_common, print_json, progress_bar
+from vsa_bench.cli._progress import progress_bar
+from vsa_bench.cli._shared import add_common, print_json
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

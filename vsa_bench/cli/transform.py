@@ -9,7 +9,8 @@ import os
 import re
 import sys
 
-from vsa_bench.cli._shared import add_common, print_json, progress_bar
+from vsa_bench.cli._progress import progress_bar
+from vsa_bench.cli._shared import add_common, print_json
 from vsa_bench.errors import VsaError
 
 

@@ -1,1 +1,1 @@
-"""Tasks, statistics, theory, and the running and storing of experiments."""
+"""Trials, statistics, theory, sizing, and the running and storing of experiments."""

@@ -3,11 +3,13 @@
 import math
 from dataclasses import replace
 
+from vsa_bench.algebra.task import Result
 from vsa_bench.errors import MAX_DIM, TooLarge, Unsupported
-from vsa_bench.experiments.cell import Cell, Row
-from vsa_bench.experiments.sampling import Progress, Sample, measured
+from vsa_bench.experiments.cell import Cell
+from vsa_bench.experiments.trials import Sample, measured
 from vsa_bench.host import assembly
 from vsa_bench.host.noise_strings import noise_terms, parse_noise
+from vsa_bench.progress import Progress
 
 BIT_WIDTHS = (1, 2, 3, 4, 6, 8)
 
@@ -27,7 +29,7 @@ def _may_quantize(cell: Cell) -> bool:
 def untried(cell: Cell) -> list[str]:
     """A note for the row, if quantisation was left out because it has no meaning in the scheme's space."""
     if _may_quantize(cell):
-        scheme = assembly.example(cell.scheme, cell.make_task().roles_needed())
+        scheme = assembly.example_scheme(cell.scheme, cell.make_task().roles_needed())
         try:
             parse_noise("quantize:1", scheme)
         except Unsupported as error:
@@ -41,7 +43,7 @@ def past_limit(bits: int | None, error: Unsupported) -> list[str]:
     return [f"{setting} was not tried: {error}"] * isinstance(error, TooLarge)
 
 
-def noted(row: Row, notes: list[str]) -> Row:
+def noted(row: Result, notes: list[str]) -> Result:
     """The row with these added to its ``reason``."""
     return row | {"reason": "; ".join(filter(None, [row["reason"], *notes])) or None}
 
@@ -112,6 +114,6 @@ def best_within_bytes(cell: Cell, budget: float) -> tuple[Cell, int | None, list
     return best[1].cell, best[2], notes
 
 
-def measured_within_bytes(cell: Cell, budget: float, progress: Progress | None = None) -> Row:
+def measured_within_bytes(cell: Cell, budget: float, progress: Progress | None = None) -> Result:
     chosen, bits, notes = best_within_bytes(cell, budget)
     return noted(measured(chosen, progress), notes) | {"quantize": bits}

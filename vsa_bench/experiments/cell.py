@@ -1,51 +1,27 @@
 """One cell of a grid: a task, a scheme, a size, a load and noise, checked and made ready to run."""
 
-import math
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from vsa_bench.algebra.options import refuse_unknown, split_spec
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.stream import derive
-from vsa_bench.algebra.task import Task
-from vsa_bench.errors import MAX_DIM, VsaError, whole_number
+from vsa_bench.algebra.task import Result, Task
+from vsa_bench.checks import whole_number
+from vsa_bench.errors import MAX_DIM, VsaError
 from vsa_bench.experiments import spelling
 from vsa_bench.experiments.own_vectors import read_vectors
+from vsa_bench.experiments.results import plain
 from vsa_bench.experiments.working_set import TrialTooLarge
 from vsa_bench.host import assembly
-from vsa_bench.host.noise_strings import NO_NOISE, noise_terms, parse_noise
+from vsa_bench.host.noise_strings import NO_NOISE, noise_string, parse_noise
 from vsa_bench.host.registry import registry
 
-Row = dict[str, Any]
 ANY_SCHEME = "any"
 MAX_TRIALS = 10**8
 MAX_COUNT = 10**8
-
-
-def plain(value: Any) -> Any:
-    """What a plugin gives, such as NumPy's numbers, as JSON holds it: NaN becomes None."""
-    if isinstance(value, np.generic | np.ndarray):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): plain(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(each) for each in value]
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    return value if isinstance(value, str | int | None) else str(value)
-
-
-def _spelt(noise: str) -> list[tuple[str, str, str]]:
-    """`noise_terms`, with each level in its one spelling."""
-    return [
-        (name, spelling.of_value(registry().find("noise", name).levels.parse(name, level)), target)
-        for name, level, target in noise_terms(noise)
-    ]
 
 
 @dataclass(frozen=True)
@@ -99,7 +75,6 @@ class Cell:
     def setting(self) -> dict[str, Any]:
         """All that the cell asks, in a form that is the same however it was spelt, and whatever was left out."""
         task = self.make_task()
-        noise = [f"{name}:{level}" + f"@{target}" * (target != "trace") for name, level, target in _spelt(self.noise)]
         options = {name: getattr(task, name) for name in task.options}
         return {
             "task": split_spec(self.task, "task")[0],
@@ -107,7 +82,7 @@ class Cell:
             "dim": int(self.dim),
             "items": task.items,
             "vocab": task.vocab,
-            "noise": "+".join(noise) or NO_NOISE,
+            "noise": noise_string(spelling.of_noise(self.noise)),
             "trials": self.trial_count(task),
             "seed": int(self.seed),
             "correlation": self.correlation + 0.0,
@@ -129,7 +104,7 @@ class Cell:
         With ``any_size``, a trial need not fit in memory, as for theory.
         """
         task = self.make_task()
-        scheme = assembly.fitted(self.scheme, self.dim, roles=task.roles_needed())
+        scheme = assembly.fitted_scheme(self.scheme, self.dim, roles=task.roles_needed())
         task.noise = parse_noise(self.noise, scheme)
         with suppress(*[TrialTooLarge] * any_size):
             task.check(scheme)
@@ -137,10 +112,10 @@ class Cell:
 
     def key(self, task: Task, scheme: Scheme, purpose: object) -> int:
         """The seed of trial 0. Cleanups of one scheme see the same traces, and all else is independent."""
-        load = (split_spec(self.task, "task")[0], task.items, task.vocab, _spelt(self.noise))
+        load = (split_spec(self.task, "task")[0], task.items, task.vocab, spelling.of_noise(self.noise))
         return derive(int(self.seed), purpose, load, scheme.blueprint.algebra, scheme.dim)
 
-    def blank_row(self) -> Row:
+    def blank_row(self) -> Result:
         """The row for this cell before it has a result."""
         task = self.make_task()
         name, inline = split_spec(self.task, "task")

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from vsa_bench import kernels
+from vsa_bench.algebra.task import Result
 from vsa_bench.errors import VsaError
-from vsa_bench.experiments.cell import Row
 from vsa_bench.experiments.crossing_job import CrossingJob
 from vsa_bench.experiments.fingerprint import UNKNOWN_SOURCE, Fingerprints
 from vsa_bench.experiments.jobs import Job
@@ -17,7 +17,7 @@ _CONNECT_SECONDS = 10
 _registering = threading.Lock()
 
 
-def _run_batch(jobs: Mapping[str, Job | CrossingJob], plugins: dict[str, Any]) -> list[tuple[str, Row | str]]:
+def _run_batch(jobs: Mapping[str, Job | CrossingJob], plugins: dict[str, Any]) -> list[tuple[str, Result | str]]:
     """On a worker: a row for each job, or the reason why there is none."""
     with _registering:
         for name in [name for name, plugin in registry().plugins.items() if plugin.local and name not in plugins]:
@@ -27,7 +27,7 @@ def _run_batch(jobs: Mapping[str, Job | CrossingJob], plugins: dict[str, Any]) -
                 register(plugin, name)
     fingerprints = Fingerprints()
 
-    def answer(key: str, job: Job | CrossingJob) -> Row | str:
+    def answer(key: str, job: Job | CrossingJob) -> Result | str:
         try:
             if not key.startswith(UNKNOWN_SOURCE) and fingerprints.key(job) != key:
                 return (
@@ -41,7 +41,7 @@ def _run_batch(jobs: Mapping[str, Job | CrossingJob], plugins: dict[str, Any]) -
         return [(key, answer(key, job)) for key, job in jobs.items()]
 
 
-def finished(jobs: Mapping[str, Job | CrossingJob], address: str) -> Iterator[tuple[str, Row]]:
+def finished(jobs: Mapping[str, Job | CrossingJob], address: str) -> Iterator[tuple[str, Result]]:
     """Rows as they come back. Dask gives the batches of a worker that dies to the others."""
     try:
         import distributed

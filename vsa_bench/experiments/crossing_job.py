@@ -8,17 +8,18 @@ from typing import Any
 
 import msgspec
 
-from vsa_bench.algebra.task import Task
+from vsa_bench.algebra.task import Result, Task
 from vsa_bench.errors import Unsupported, VsaError, describe_failure
 from vsa_bench.experiments import budget, spelling
-from vsa_bench.experiments.cell import Cell, Row
+from vsa_bench.experiments.cell import Cell
 from vsa_bench.experiments.crossing import Point, Stretch
 from vsa_bench.experiments.jobs import Job
 from vsa_bench.experiments.ladder import locate
-from vsa_bench.experiments.sampling import Progress, Sample
 from vsa_bench.experiments.sweeps import Layout, Sweep, column, point, positioned, with_level
+from vsa_bench.experiments.trials import Sample
 from vsa_bench.host.noise_strings import parse_noise
 from vsa_bench.kernels import interrupts
+from vsa_bench.progress import Progress
 
 _ERRORS_A_RUNG = 40
 _FEWEST_TRIALS = 24
@@ -61,14 +62,14 @@ class CrossingJob:
             "ways": ways,
         }
 
-    def blank_row(self, status: str, reason: str) -> Row:
+    def blank_row(self, status: str, reason: str) -> Result:
         return self.question() | {"scheme": self.job.cell.scheme, "status": status, "reason": reason}
 
-    def run_guarded(self, progress: Progress | None = None) -> Row:
+    def run_guarded(self, progress: Progress | None = None) -> Result:
         """The crossings, with the estimate at each rung. Any error leaves the report to give brackets."""
         try:
             with interrupts.heard():
-                curve = _Trials(self, progress)
+                curve = _MovedCell(self, progress)
                 found = [locate(stretch, curve) for stretch in self.stretches]
         except Unsupported as error:
             return self.blank_row("not supported", str(error))
@@ -80,8 +81,8 @@ class CrossingJob:
         )
 
 
-class _Trials:
-    """A `ladder.Curve` that moves one setting of a cell."""
+class _MovedCell:
+    """A `ladder.Measurable` that moves one setting of a cell."""
 
     def __init__(self, asked: CrossingJob, progress: Progress | None) -> None:
         self.asked, self.progress, self.level = asked, progress, asked.stretches[0].level
@@ -93,7 +94,7 @@ class _Trials:
         wanted = math.ceil(_ERRORS_A_RUNG / self.room / (task.probes("value") or math.inf))
         self.trials = max(_FEWEST_TRIALS, min(max(wanted, self.usual), 4 * self.usual))
         self.positions: list[tuple[float, float]] = []
-        self.rungs: list[Row] = []
+        self.rungs: list[Result] = []
         self._chosen: dict[float, Cell] = {}
 
     def _is_whole(self, task: Task) -> bool:
@@ -145,7 +146,7 @@ class _Trials:
             self._chosen[place] = self._cell_at(place)
         return Sample(self._chosen[place], (purpose, float(place)))  # or two values of an option would share draws
 
-    def _point(self, place: float, sample: Sample) -> tuple[Point, Row]:
+    def _point(self, place: float, sample: Sample) -> tuple[Point, Result]:
         row = sample.row() | ({} if self.asked.job.bytes is None else {"budget_bytes": self._job_at(place).bytes})
         self.positions.append((place, place if self.layout.shown_by is None else column(row, self.layout.shown_by)))
         return point(place, row, self.layout.along), row

@@ -73,7 +73,7 @@ class Section(Display, kw_only=True):
 
 
 @dataclass
-class Point:
+class PlacedJob:
     job: Job
     at: dict[str, Any]
     """What the file asked for here. Those of these that vary make a chart's axis and panels."""
@@ -83,7 +83,7 @@ class Point:
 class Experiment:
     title: str
     text: str
-    sections: list[tuple[Section, list[Point]]]
+    sections: list[tuple[Section, list[PlacedJob]]]
 
 
 def _bundled() -> dict[str, Path]:
@@ -129,7 +129,7 @@ def _known_keys(table: Any, *more: str) -> dict[str, Any]:
 def _checked(table: dict[str, Any], folder: Path, name: str, overrides: Mapping[str, Any]) -> Experiment:
     shared = _known_keys(table, "section", "plugins")
     title, text = str(shared.pop("title", name)), str(shared.pop("text", ""))
-    register_files(folder / str(plugin) for plugin in grid.listed(shared.pop("plugins", [])))
+    register_files(folder / str(plugin) for plugin in grid.one_or_many(shared.pop("plugins", [])))
     tables = shared.pop("section", {})
     overrides = {key: value for key, value in overrides.items() if value is not None}
     if "scheme" in overrides:
@@ -139,8 +139,8 @@ def _checked(table: dict[str, Any], folder: Path, name: str, overrides: Mapping[
     for number, own in enumerate(tables if isinstance(tables, list | tuple) else [tables], 1):
         try:
             section = _section(shared, _known_keys(own) | overrides)
-            sections.append((section, points := _points(section, folder, room, spellings)))
-            room -= len(points)
+            sections.append((section, placed := _placed_jobs(section, folder, room, spellings)))
+            room -= len(placed)
         except (VsaError, msgspec.ValidationError) as error:
             raise VsaError(f"in section {number}, {str(error).replace('$.', '')}") from None
     if not sections:
@@ -156,20 +156,20 @@ def _section(shared: dict[str, Any], own: dict[str, Any]) -> Section:
         raise VsaError(f"give {sizes[0]} or {sizes[1]}, not both")
     for key, value in keys.items():  # a mapping from Python may hold ranges, arrays and paths
         if isinstance(value, range | np.ndarray | np.generic | os.PathLike):
-            keys[key] = grid.listed(value) if np.iterable(value) else grid.listed(value)[0]
+            keys[key] = grid.one_or_many(value) if np.iterable(value) else grid.one_or_many(value)[0]
     section = msgspec.convert(keys, Section)
     section.title = section.title or section.task
     return section
 
 
-def _points(section: Section, folder: Path, room: int, spellings: dict[tuple[str, Any], Any]) -> list[Point]:
+def _placed_jobs(section: Section, folder: Path, room: int, spellings: dict[tuple[str, Any], Any]) -> list[PlacedJob]:
     task, inline = split_spec(section.task, "task")
     kind = registry().find("task", task)
     options = {name: inline[name] for name in kind.input_options if name in inline} | section.options
     for name in set(kind.input_options) & set(options):
-        options[name] = [str((folder / str(path)).absolute()) for path in grid.listed(options[name])]
-    schemes = registry().featured_schemes() if section.scheme is None else grid.listed(section.scheme)
-    axes: dict[str, Any] = {"scheme": list(dict.fromkeys([*schemes, *grid.listed(section.add_scheme)]))}
+        options[name] = [str((folder / str(path)).absolute()) for path in grid.one_or_many(options[name])]
+    schemes = registry().featured_schemes() if section.scheme is None else grid.one_or_many(section.scheme)
+    axes: dict[str, Any] = {"scheme": list(dict.fromkeys([*schemes, *grid.one_or_many(section.add_scheme)]))}
     axes["dim"] = section.dim if section.real_dim is None else section.real_dim
     for name in ("task", "bytes", "items", "vocab", "noise", "correlation", "trials", "seed"):
         axes[name] = getattr(section, name)
@@ -181,7 +181,7 @@ def _points(section: Section, folder: Path, room: int, spellings: dict[tuple[str
     elif section.y == "quantized_bytes":
         raise VsaError("y = 'quantized_bytes' needs a target")
     jobs = dict(grid.spelt_alike(grid.expand(axes, options, room, **question), spellings))
-    points = [_point(job, section) for job in jobs.values()]
+    placed = [_placed(job, section) for job in jobs.values()]
     known = [*COLUMNS, *kind.options, *kind.columns]
     for column in (section.x, section.y):
         if column is not None and column not in known:
@@ -191,16 +191,16 @@ def _points(section: Section, folder: Path, room: int, spellings: dict[tuple[str
     for name in set(kind.input_options) & set(options):  # rows know a file by its name alone
         if len({Path(path).name for path in options[name]}) < len(set(options[name])):
             raise VsaError(f"the files given as {name} must have different names")
-    return points
+    return placed
 
 
-def _point(job: Job, section: Section) -> Point:
+def _placed(job: Job, section: Section) -> PlacedJob:
     row = job.blank_row()
     options = split_spec(job.cell.task, "task")[1] | job.cell.options
     at = {"dim": row["asked_dim"], "bytes": job.bytes}
     at |= {"items": job.cell.items, "vocab": job.cell.vocab, "noise": job.cell.noise}
     at |= {"correlation": job.cell.correlation} | {key: row.get(key) for key in (*options, "codebook", "seed")}
     if section.real_dim is not None:
-        scheme = assembly.example(job.cell.scheme)
+        scheme = assembly.example_scheme(job.cell.scheme)
         job = replace(job, cell=replace(job.cell, dim=max(1, job.cell.dim * scheme.dim // scheme.space.real_dim)))
-    return Point(job, {key: value for key, value in at.items() if value is not None})
+    return PlacedJob(job, {key: value for key, value in at.items() if value is not None})

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vsa_bench.algebra.blueprint import SLOTS
+from vsa_bench.algebra.blueprint import PART_KINDS
 from vsa_bench.algebra.options import split_spec
 from vsa_bench.errors import LIBRARIES, VsaError
 from vsa_bench.experiments.crossing_job import CrossingJob
@@ -83,7 +83,7 @@ class Fingerprints:
         choices = assembly.blueprint(cell.scheme).choices
         used = [("task", split_spec(cell.task, "task")[0]), *(("noise", term[0]) for term in noise_terms(cell.noise))]
         used += [("scheme", name) for name in assembly.recipe_names(cell.scheme)]
-        used += [(slot, choice.name) for slot, choice in zip(SLOTS, choices, strict=True)]
+        used += [(part_kind, choice.name) for part_kind, choice in zip(PART_KINDS, choices, strict=True)]
         named = [str(getattr(task, name)).partition(":")[0].strip().lower() for name in task.options]
         used += [(kind, name) for name in named for kind in KINDS]  # such as dynamics
         classes = [type(task), *(type(step.model) for step in task.noise), *(choice.part for choice in choices)]

@@ -9,16 +9,17 @@ from typing import Any
 
 import numpy as np
 
+from vsa_bench.algebra.task import Result
 from vsa_bench.errors import Unsupported, VsaError
-from vsa_bench.experiments.cell import Cell, Row
+from vsa_bench.experiments.cell import Cell
 from vsa_bench.experiments.jobs import Job
 from vsa_bench.experiments.results import Results
-from vsa_bench.experiments.sampling import Progress
 from vsa_bench.experiments.sizing import DEFAULT_MAX_DIM
 from vsa_bench.files import FilePath
 from vsa_bench.host.hooks import KINDS
 from vsa_bench.host.noise_strings import NO_NOISE
 from vsa_bench.host.registry import registry
+from vsa_bench.progress import Progress
 
 MAX_CELLS = 100_000
 
@@ -26,7 +27,7 @@ Sizes = int | Iterable[int] | None
 Names = str | Iterable[str] | None
 
 
-def listed(value: Any) -> list[Any]:
+def one_or_many(value: Any) -> list[Any]:
     """One value or many as a list of plain ones, cut just past the limit since a range may be vast."""
     single = isinstance(value, str | bytes | Mapping) or not np.iterable(value)
     values = [value] if single else itertools.islice(value, MAX_CELLS + 1)
@@ -45,9 +46,9 @@ def expand(axes: Mapping[str, Any], options: Mapping[str, Any], room: int = MAX_
         raise VsaError("codebook is the path of a .npy file; write an array to one with numpy.save")
     for name in ("scheme", "noise"):  # commas separate values, as on the command line
         if axes[name] is not None:
-            axes[name] = [piece.strip() for each in listed(axes[name]) for piece in str(each).split(",")]
-    lists = {name: listed(values) for name, values in axes.items() if values is not None or name == "task"}
-    chosen = {name: listed(values) for name, values in options.items()}
+            axes[name] = [piece.strip() for each in one_or_many(axes[name]) for piece in str(each).split(",")]
+    lists = {name: one_or_many(values) for name, values in axes.items() if values is not None or name == "task"}
+    chosen = {name: one_or_many(values) for name, values in options.items()}
     for name, values in (lists | {"target": [question.get("target", 0)]}).items():
         for value in values if name in ("bytes", "correlation", "target") else ():
             if isinstance(value, bool) or not isinstance(value, int | float):
@@ -97,14 +98,14 @@ def spelt_alike(jobs: list[Job], first: dict[tuple[str, Any], Any]) -> list[tupl
     return named
 
 
-def _run(jobs: list[Job], progress: Progress | None) -> list[Row]:
-    rows: list[Row] = []
+def _run(jobs: list[Job], progress: Progress | None) -> list[Result]:
+    rows: list[Result] = []
 
     def advance(share: float) -> None:
         if progress:
             progress((len(rows) + share) / len(jobs))
 
-    done: dict[str, Row] = {}
+    done: dict[str, Result] = {}
     for setting, job in spelt_alike(jobs, {}):
         if setting not in done:
             done[setting] = job.run(advance)
@@ -114,7 +115,7 @@ def _run(jobs: list[Job], progress: Progress | None) -> list[Row]:
     return rows
 
 
-def refuse_if_none_ran(rows: list[Row]) -> None:
+def refuse_if_none_ran(rows: list[Result]) -> None:
     if all(row["status"] == "not supported" for row in rows):
         reasons = {row["scheme"]: row["reason"] for row in reversed(rows)}
         raise Unsupported("\n".join(f"{scheme}: {reason}" for scheme, reason in reversed(reasons.items())))

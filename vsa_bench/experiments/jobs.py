@@ -4,11 +4,14 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from vsa_bench import kernels
-from vsa_bench.errors import MAX_DIM, Unsupported, VsaError, describe_failure, flag, whole_number
+from vsa_bench.algebra.task import Result
+from vsa_bench.checks import flag, whole_number
+from vsa_bench.errors import MAX_DIM, Unsupported, VsaError, describe_failure
 from vsa_bench.experiments import budget, sizing
-from vsa_bench.experiments.cell import Cell, Row
-from vsa_bench.experiments.sampling import Progress, measured
+from vsa_bench.experiments.cell import Cell
+from vsa_bench.experiments.trials import measured
 from vsa_bench.host import assembly
+from vsa_bench.progress import Progress
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class Job:
 
     def check(self) -> None:
         """Raise `VsaError` for any mistake that shows without running a trial."""
-        assembly.example(self.cell.scheme, self.cell.make_task().roles_needed())
+        assembly.example_scheme(self.cell.scheme, self.cell.make_task().roles_needed())
         whole_number(self.max_dim, "max_dim", 1, MAX_DIM)
         flag(self.quantize, "quantize")
         if self.bytes is not None and not 0 < self.bytes <= MAX_DIM:
@@ -43,7 +46,7 @@ class Job:
             question |= {"quantize": bool(self.quantize)}
         return self.cell.setting() | question
 
-    def blank_row(self, status: str = "not run", reason: str | None = None) -> Row:
+    def blank_row(self, status: str = "not run", reason: str | None = None) -> Result:
         row = self.cell.blank_row() | self._question() | {"status": status, "reason": reason}
         if self.bytes is not None or (self.target is not None and self.solve == "dim"):
             row |= {"dim": None, "asked_dim": None}
@@ -51,11 +54,11 @@ class Job:
             row |= {"items": None} if self.solve == "items" else {"best_quantized": None}
         return row
 
-    def _question(self) -> Row:
+    def _question(self) -> Result:
         asked = {"budget_bytes": self.bytes, "target": self.target}
         return {key: value for key, value in asked.items() if value is not None}
 
-    def run(self, progress: Progress | None = None) -> Row:
+    def run(self, progress: Progress | None = None) -> Result:
         """The row. If the scheme cannot do the task or reach the target, its ``status`` and ``reason`` say so."""
         try:
             with kernels.interrupts.heard(), kernels.threads.limit(1 if self.timed else kernels.threads.count()):
@@ -65,14 +68,14 @@ class Job:
                 "not reached" if isinstance(error, sizing.NotReached) else "not supported", str(error)
             )
 
-    def run_guarded(self, progress: Progress | None = None) -> Row:
+    def run_guarded(self, progress: Progress | None = None) -> Result:
         """Like `run`, but any error becomes a failed row, so that the other cells of an experiment go on."""
         try:
             return self.run(progress)
         except Exception as error:
             return self.blank_row("failed", describe_failure(error))
 
-    def _answer(self, progress: Progress | None) -> Row:
+    def _answer(self, progress: Progress | None) -> Result:
         if self.target is not None and self.solve == "dim":
             return sizing.smallest_dim(self.cell, self.target, self.max_dim, self.quantize, progress)
         if self.target is not None:

@@ -26,7 +26,7 @@ _MOST_RUNGS = 12
 _MOST_PILOTS = 40
 
 
-class Curve(Protocol):
+class Measurable(Protocol):
     """What `locate` needs in order to run trials."""
 
     whole: bool
@@ -56,7 +56,7 @@ def _size_jumps(one: Point, other: Point) -> bool:
 
 
 class _Ladder:
-    def __init__(self, stretch: Stretch, curve: Curve) -> None:
+    def __init__(self, stretch: Stretch, curve: Measurable) -> None:
         self.stretch, self.curve, self.level, self.sign = stretch, curve, stretch.level, stretch.sign
         self.room = max(1e-6, min(1 - self.level, self.level - curve.lowest))
         self.span = abs(stretch.points[-1].place - stretch.points[0].place)
@@ -205,7 +205,7 @@ class _Ladder:
         return self.stretch.crossing(value, ends[0], ends[-1], True, [rests_on])
 
 
-def locate(stretch: Stretch, curve: Curve) -> Crossing:
+def locate(stretch: Stretch, curve: Measurable) -> Crossing:
     """The crossing, from further trials. Between two places that cannot be parted, the curve is taken as straight,
     unless it drops so far that the interval must be those two places."""
     if stretch.settled:

@@ -1,11 +1,28 @@
 """Rows of results."""
 
+import math
+from collections.abc import Mapping
 from typing import Any
 
-from vsa_bench.experiments.cell import Row
+import numpy as np
+
+from vsa_bench.algebra.task import Result
 
 
-class Results(list[Row]):
+def plain(value: Any) -> Any:
+    """What a plugin gives, such as NumPy's numbers, as JSON holds it: NaN becomes None."""
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(each) for each in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if isinstance(value, str | int | None) else str(value)
+
+
+class Results(list[Result]):
     """A list of plain dicts, so ``pandas.DataFrame(results)`` and ``json.dumps(results)`` take it as it is."""
 
     def table(self) -> list[list[str]]:
@@ -46,7 +63,7 @@ def duration(seconds: float | None) -> str:
     return f"{number(float(f'{seconds / scale:.3g}'))} {unit}"
 
 
-def _readable(row: Row, hidden: set[str]) -> dict[str, str]:
+def _readable(row: Result, hidden: set[str]) -> dict[str, str]:
     line: dict[str, str] = {}
     for key, value in row.items():
         if key == "value" and value is not None:

@@ -13,17 +13,17 @@ from typing import Any
 import msgspec
 
 from vsa_bench import kernels
-from vsa_bench.experiments.cell import Row
+from vsa_bench.algebra.task import Result
 from vsa_bench.experiments.crossing_job import CrossingJob
-from vsa_bench.experiments.experiment import Display, Experiment, Point, Section
+from vsa_bench.experiments.experiment import Display, Experiment, PlacedJob, Section
 from vsa_bench.experiments.fingerprint import Fingerprints
 from vsa_bench.experiments.jobs import Job
-from vsa_bench.experiments.sampling import Progress
-from vsa_bench.experiments.store import Manifest, Store, cell_keys, distinct_machines
+from vsa_bench.experiments.store import Manifest, Store, answers, cell_keys, distinct_machines
 from vsa_bench.experiments.sweeps import Answer, Layout, sweeps
 from vsa_bench.host.hooks import KINDS
-from vsa_bench.host.noise_strings import noise_terms, parse_noise
+from vsa_bench.host.noise_strings import parse_noise
 from vsa_bench.host.registry import registry
+from vsa_bench.progress import Progress
 
 # A failure may be a passing one, and what is supported depends on the memory limit, so neither is stored.
 _STORED = ("ok", "not reached")
@@ -44,13 +44,13 @@ def _machine() -> dict[str, Any]:
     }
 
 
-def _cell(point: Point, fingerprints: Fingerprints) -> dict[str, Any]:
+def _cell(planned: PlacedJob, fingerprints: Fingerprints) -> dict[str, Any]:
     """With what a merge needs in order to tell, with no plugin or file at hand, whether two cells ask the same."""
-    job, setting = point.job, point.job.setting()
+    job, setting = planned.job, planned.job.setting()
     named = {key: each for key, each in setting["options"].items() if key in KINDS and isinstance(each, str)}
     return {
         "key": fingerprints.key(job),
-        "at": point.at,
+        "at": planned.at,
         "row": job.blank_row(),
         "spelt": {key: setting[key] for key in ("scheme", "noise")} | named,
         "inputs": fingerprints.inputs(job),
@@ -61,12 +61,12 @@ def _cell(point: Point, fingerprints: Fingerprints) -> dict[str, Any]:
 def _manifest(experiment: Experiment, jobs: dict[str, Job], fingerprints: Fingerprints) -> Manifest:
     """Describe the run, and gather its jobs by key."""
     sections = []
-    for section, points in experiment.sections:
-        cells = [_cell(point, fingerprints) for point in points]
-        jobs |= {cell["key"]: point.job for cell, point in zip(cells, points, strict=True)}
-        task = points[0].job.cell.make_task()
+    for section, placed in experiment.sections:
+        cells = [_cell(each, fingerprints) for each in placed]
+        jobs |= {cell["key"]: each.job for cell, each in zip(cells, placed, strict=True)}
+        task = placed[0].job.cell.make_task()
         names = {"value": task.value_name, "items": task.items_name}
-        for noise in dict.fromkeys(point.job.cell.noise for point in points):
+        for noise in dict.fromkeys(each.job.cell.noise for each in placed):
             names |= {step.name: step.model.level_name for step in parse_noise(noise)}
         display = {name: msgspec.to_builtins(getattr(section, name)) for name in Display.__struct_fields__}
         sections.append({"display": display, "names": names, "cells": cells, "conclusions": []})
@@ -81,7 +81,7 @@ def _other_machines(store: Store, reused: set[str], here: dict[str, Any]) -> lis
 
 def _finished(
     jobs: Mapping[str, Job | CrossingJob], scheduler: str | None, progress: Progress
-) -> Iterator[tuple[str, Row]]:
+) -> Iterator[tuple[str, Result]]:
     # In random order, the share of jobs done is a fair guide to the time remaining.
     keys = sorted(random.Random(0).sample(list(jobs), len(jobs)), key=lambda key: jobs[key].timed)
     local = [key for key in keys if scheduler is None or jobs[key].timed]
@@ -90,7 +90,7 @@ def _finished(
     def advance(share: float) -> None:
         progress((done + share) / len(jobs))
 
-    results: Iterator[tuple[str, Row]] = ((key, jobs[key].run_guarded(advance)) for key in local)
+    results: Iterator[tuple[str, Result]] = ((key, jobs[key].run_guarded(advance)) for key in local)
     if scheduler is not None:
         from vsa_bench.experiments import cluster
 
@@ -99,19 +99,6 @@ def _finished(
         yield result
         done += 1
         advance(0)
-
-
-def answers(section: dict[str, Any], store: Store) -> list[Answer]:
-    """The rows of a section of a manifest. One that another run stored takes this run's spelling."""
-    found = []
-    for cell in section["cells"]:
-        asked, row = cell["row"], store.row(cell["key"]) or cell["row"]
-        words = {key for key in ("scheme", *cell["at"]) if isinstance(asked.get(key), str)}
-        if len(noise_terms(row["noise"])) != len(noise_terms(asked["noise"])):  # it names the quantisation chosen too
-            words.discard("noise")
-        row = row | {key: asked[key] for key in asked if key in words or (key in cell["at"] and key not in row)}
-        found.append(Answer(cell["at"], row, tuple(dict.fromkeys([cell["key"], *cell.get("also", ())]))))
-    return found
 
 
 def _crossing_jobs(section: Section, rows: list[Answer], jobs: Mapping[str, Job]) -> Iterator[CrossingJob]:
@@ -148,11 +135,11 @@ def run(experiment: Experiment, store: Store, scheduler: str | None, progress: P
         else:
             unstored[key] = row
     wanted = []
-    for described, (section, points) in zip(manifest["sections"], experiment.sections, strict=True):
+    for described, (section, placed) in zip(manifest["sections"], experiment.sections, strict=True):
         for cell in described["cells"]:
             cell["row"] = unstored.get(cell["key"], cell["row"])
         rows = answers(described, store)
-        conclusions = points[0].job.cell.make_task().conclusions([answer.row for answer in rows])
+        conclusions = placed[0].job.cell.make_task().conclusions([answer.row for answer in rows])
         described["conclusions"] = [str(line) for line in conclusions]
         wanted.append({fingerprints.key(job): job for job in _crossing_jobs(section, rows, jobs)})
     store.add_manifest(manifest)

@@ -9,11 +9,13 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
+from vsa_bench.algebra.task import Result
 from vsa_bench.errors import MAX_DIM, TooLarge, Unsupported
 from vsa_bench.experiments import budget
-from vsa_bench.experiments.cell import Cell, Row
-from vsa_bench.experiments.sampling import Progress, Sample
+from vsa_bench.experiments.cell import Cell
+from vsa_bench.experiments.trials import Sample
 from vsa_bench.host import assembly
+from vsa_bench.progress import Progress
 
 DEFAULT_MAX_DIM = 1 << 17
 MAX_ITEMS = 1 << 16
@@ -27,7 +29,7 @@ class NotReached(Unsupported):
     """No size or load in range meets the target."""
 
 
-class _Search:
+class _SizeSearch:
     """Along one whole number, from its ``hard`` end, where the score is lowest, to its ``easy`` end."""
 
     def __init__(self, cell_at: Callable[[int], Cell], hard: int, easy: int, target: float, tick: Progress) -> None:
@@ -143,7 +145,7 @@ class _Search:
             return "the search stops here"
         return self._refusals.get(point + (1 if self.hard > self.easy else -1))
 
-    def confirm(self, point: int) -> Row:
+    def confirm(self, point: int) -> Result:
         """The row of the first point from here whose interval, on fresh trials, lies above the target."""
         point, factor, tried = self._with_margin(point), _RESOLUTION, set()
         while True:
@@ -159,7 +161,7 @@ class _Search:
                 raise NotReached(self._shortfall())
             point = self._moved(point, factor)
 
-    def _as_predicted(self, guess: int) -> Row | None:
+    def _as_predicted(self, guess: int) -> Result | None:
         """The confirmed row from just past theory's threshold, unless simulation there disagrees with theory."""
         point = self._with_margin(guess)
         try:
@@ -174,7 +176,7 @@ class _Search:
             return None
         return sample.row() if sample.estimate().low >= self.target else self.confirm(point)
 
-    def solve(self, start: int) -> Row:
+    def solve(self, start: int) -> Result:
         """The confirmed row at the hardest point found. Without theory, the search begins at ``start``."""
         if (guess := self.guess()) is None:
             return self.confirm(self.locate(start, 2.0))
@@ -194,11 +196,11 @@ def _ticker(progress: Progress | None) -> Progress:
     return tick
 
 
-def _dim_search(cell: Cell, target: float, max_dim: int, tick: Progress) -> _Search:
+def _dim_search(cell: Cell, target: float, max_dim: int, tick: Progress) -> _SizeSearch:
     smallest = cell.smallest_dim(cell.make_task())
     if smallest > max_dim:
         raise NotReached(f"the smallest valid dim, {smallest:,}, is above max_dim")
-    return _Search(lambda dim: replace(cell, dim=dim), smallest, max_dim, target, tick)
+    return _SizeSearch(lambda dim: replace(cell, dim=dim), smallest, max_dim, target, tick)
 
 
 def _refuse_if_far_out_of_reach(cell: Cell, target: float, max_dim: int) -> None:
@@ -209,7 +211,7 @@ def _refuse_if_far_out_of_reach(cell: Cell, target: float, max_dim: int) -> None
     if (predicted := _dim_search(cell, target, MAX_DIM, lambda share: None).guess()) is not None:
         least, claim = predicted // 2, f"theory puts {target:g} near dim {float(f'{predicted:.2g}'):,.0f}"
     elif "bits_per_dim" in task.columns:
-        space = assembly.example(cell.scheme).space
+        space = assembly.example_scheme(cell.scheme).space
         at_dim_one = dict.fromkeys(("value", "low", "high"), target) | {"real_dim": space.real_dim / space.dim}
         least = min(int(task.extras(cell.blank_row() | at_dim_one)["bits_per_dim"] / _MOST_BITS_PER_DIM), MAX_DIM)
         claim = f"{target:g} takes a dim of {least:,} or more, even at {_MOST_BITS_PER_DIM} bits recalled for each"
@@ -225,7 +227,7 @@ def _refuse_if_far_out_of_reach(cell: Cell, target: float, max_dim: int) -> None
         raise NotReached(f"{claim}, which is far above max_dim, {max_dim:,}")
 
 
-def smallest_dim(cell: Cell, target: float, max_dim: int, quantize: bool, progress: Progress | None) -> Row:
+def smallest_dim(cell: Cell, target: float, max_dim: int, quantize: bool, progress: Progress | None) -> Result:
     """The row at the smallest ``dim`` found. Its ``best_quantized`` is the row with the fewest bytes."""
     tick = _ticker(progress)
     search = _dim_search(cell, target, max_dim, tick)
@@ -233,7 +235,7 @@ def smallest_dim(cell: Cell, target: float, max_dim: int, quantize: bool, progre
     row = search.solve(256)
     if not quantize:
         return row
-    best: Row = row | {"quantize": None}
+    best: Result = row | {"quantize": None}
     notes = budget.untried(cell) if row["bytes"] else []
     for bits in budget.bit_widths(replace(cell, dim=row["dim"])) if row["bytes"] else ():
         narrow = budget.quantized(cell, bits)
@@ -250,16 +252,16 @@ def smallest_dim(cell: Cell, target: float, max_dim: int, quantize: bool, progre
     return budget.noted(row, notes) | {"best_quantized": best}
 
 
-def most_items(cell: Cell, target: float, size: float | None, progress: Progress | None) -> Row:
+def most_items(cell: Cell, target: float, size: float | None, progress: Progress | None) -> Result:
     """The row at the most items found for the cell's ``dim`` or, with the best quantisation, for ``size`` bytes."""
     tick = _ticker(progress)
 
-    def search_at(bits: int | None) -> _Search:
+    def search_at(bits: int | None) -> _SizeSearch:
         def cell_at(items: int) -> Cell:
             loaded = budget.quantized(replace(cell, items=items), bits)
             return loaded if size is None else budget.within_bytes(loaded, size)
 
-        return _Search(cell_at, MAX_ITEMS, 1, target, tick)
+        return _SizeSearch(cell_at, MAX_ITEMS, 1, target, tick)
 
     task, scheme = replace(cell, items=1).prepare()
     if task.ignores_load(scheme):
@@ -281,6 +283,6 @@ def most_items(cell: Cell, target: float, size: float | None, progress: Progress
     return budget.noted(_noting_limit(best[1], best[1].confirm(best[0])), notes) | {"quantize": best[2]}
 
 
-def _noting_limit(search: _Search, row: Row) -> Row:
+def _noting_limit(search: _SizeSearch, row: Result) -> Result:
     limit = search.limit_at(row["items"])
     return row | {"reason": f"more items were not tried: {limit}"} if limit else row

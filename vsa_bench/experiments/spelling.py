@@ -8,6 +8,7 @@ from vsa_bench.algebra.options import split_spec
 from vsa_bench.errors import VsaError
 from vsa_bench.host import assembly
 from vsa_bench.host.hooks import KINDS
+from vsa_bench.host.noise_strings import noise_terms
 from vsa_bench.host.registry import registry
 
 _LOADS = (None, 2, 1000)  # a part's defaults may follow the number of roles
@@ -34,7 +35,7 @@ def of_scheme(spec: str) -> str:
         rest = {other: value for other, value in settings.items() if other != key}
         with suppress(VsaError):  # another option needs this one
             same = [assembly.blueprint(_joined(name, rest), roles).choices for roles in _LOADS] == plans
-            if same and key not in assembly.example(spec).superposition.for_long_sums():
+            if same and key not in assembly.example_scheme(spec).superposition.for_long_sums():
                 settings = rest
     return _joined(name, settings)
 
@@ -61,3 +62,11 @@ def by_text(spec: str) -> str:
     text = re.sub(r"(?<=[:=])[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?(?=$|[:+@])", number, "".join(spec.lower().split()))
     name, *options = text.replace("@trace", "").split(":")
     return ":".join([name, *(sorted(options) if "=" in text else options)]) or "none"
+
+
+def of_noise(noise: str) -> list[tuple[str, str, str]]:
+    """`noise_terms`, with each level in its one spelling."""
+    return [
+        (name, of_value(registry().find("noise", name).levels.parse(name, level)), target)
+        for name, level, target in noise_terms(noise)
+    ]

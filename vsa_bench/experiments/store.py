@@ -8,11 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from vsa_bench.algebra.task import Result
 from vsa_bench.errors import VsaError
 from vsa_bench.experiments import stored_json
-from vsa_bench.experiments.cell import Row
 from vsa_bench.experiments.folder import DATABASE, claim, folder_path
+from vsa_bench.experiments.sweeps import Answer
 from vsa_bench.files import FilePath
+from vsa_bench.host.noise_strings import noise_terms
 
 VERSION = 1
 
@@ -43,21 +45,21 @@ class Store:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
 
-    def row(self, key: str) -> Row | None:
+    def row(self, key: str) -> Result | None:
         found = self._connection.execute("SELECT row FROM results WHERE key = ?", (key,)).fetchone()
         return stored_json.row(found[0]) if found else None
 
-    def add_row(self, key: str, row: Row) -> None:
+    def add_row(self, key: str, row: Result) -> None:
         self._connection.execute("INSERT OR IGNORE INTO results VALUES (?, ?)", (key, json.dumps(row)))
 
-    def crossings(self) -> dict[str, Row]:
+    def crossings(self) -> dict[str, Result]:
         """What each `CrossingJob` found, by its key."""
         if not self._connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'crossings'").fetchone():
             return {}
         texts = self._connection.execute("SELECT key, record FROM crossings ORDER BY rowid")
         return {key: stored_json.crossings(text) for key, text in texts}
 
-    def add_crossings(self, key: str, record: Row) -> None:
+    def add_crossings(self, key: str, record: Result) -> None:
         self._connection.execute(_CROSSINGS)
         self._connection.execute("INSERT OR IGNORE INTO crossings VALUES (?, ?)", (key, json.dumps(record)))
 
@@ -96,3 +98,16 @@ def opened(folder: FilePath | None, create: bool = True) -> Iterator[Store]:
     finally:
         if connection:
             connection.close()
+
+
+def answers(section: dict[str, Any], store: Store) -> list[Answer]:
+    """The rows of a section of a manifest. One that another run stored takes this run's spelling."""
+    found = []
+    for cell in section["cells"]:
+        asked, row = cell["row"], store.row(cell["key"]) or cell["row"]
+        words = {key for key in ("scheme", *cell["at"]) if isinstance(asked.get(key), str)}
+        if len(noise_terms(row["noise"])) != len(noise_terms(asked["noise"])):  # it names the quantisation chosen too
+            words.discard("noise")
+        row = row | {key: asked[key] for key in asked if key in words or (key in cell["at"] and key not in row)}
+        found.append(Answer(cell["at"], row, tuple(dict.fromkeys([cell["key"], *cell.get("also", ())]))))
+    return found

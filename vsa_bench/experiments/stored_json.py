@@ -10,7 +10,7 @@ from vsa_bench.experiments.crossing import Crossing
 from vsa_bench.experiments.experiment import Display
 
 
-class _Row(TypedDict):
+class _StoredRow(TypedDict):
     task: str
     scheme: str
     noise: str
@@ -32,7 +32,7 @@ class _Quantized(TypedDict):
     quantize: int | None
 
 
-class _Result(TypedDict):
+class _StoredResult(TypedDict):
     value: float
     low: float
     high: float
@@ -44,19 +44,19 @@ class _Result(TypedDict):
     best_quantized: NotRequired[_Quantized]
 
 
-class _Cell(TypedDict):
+class _StoredCell(TypedDict):
     key: str
     at: dict[str, Any]
-    row: _Row
+    row: _StoredRow
     spelt: NotRequired[dict[str, str]]
     inputs: NotRequired[dict[str, str]]
     code: NotRequired[str]
 
 
-class _Section(TypedDict):
+class _StoredSection(TypedDict):
     display: Display
     names: dict[str, str]
-    cells: Annotated[list[_Cell], msgspec.Meta(min_length=1)]
+    cells: Annotated[list[_StoredCell], msgspec.Meta(min_length=1)]
     conclusions: list[str]
     unlocated: NotRequired[list[str]]
 
@@ -68,11 +68,11 @@ class _Run(TypedDict):
     seconds: NotRequired[float]
 
 
-class _Manifest(TypedDict):
+class _StoredManifest(TypedDict):
     title: str
     text: str
     runs: list[_Run]
-    sections: list[_Section]
+    sections: list[_StoredSection]
 
 
 class _Crossings(TypedDict):
@@ -94,8 +94,8 @@ def _checked(text: str, shape: type) -> dict[str, Any]:
 
 
 def row(text: str) -> dict[str, Any]:
-    found = _checked(text, _Row)
-    return found if found["status"] != "ok" and found["value"] is None else _checked(text, _Result)
+    found = _checked(text, _StoredRow)
+    return found if found["status"] != "ok" and found["value"] is None else _checked(text, _StoredResult)
 
 
 def crossings(text: str) -> dict[str, Any]:
@@ -103,4 +103,4 @@ def crossings(text: str) -> dict[str, Any]:
 
 
 def manifest(text: str) -> dict[str, Any]:
-    return _checked(text, _Manifest)
+    return _checked(text, _StoredManifest)

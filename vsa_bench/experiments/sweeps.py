@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from vsa_bench.experiments.cell import Row
+from vsa_bench.algebra.task import Result
 from vsa_bench.experiments.crossing import Crossing, Point, Stretch, stretches
 from vsa_bench.experiments.experiment import Display
-from vsa_bench.host.noise_strings import noise_terms
+from vsa_bench.host.noise_strings import noise_string, noise_terms
 
 _EASIER_WITH = ("dim", "bytes")
 _FLAT = 0.02
@@ -21,7 +21,7 @@ class Answer(NamedTuple):
     """What an experiment asked for at one cell, and the row that answers it."""
 
     at: dict[str, Any]
-    row: Row
+    row: Result
     keys: tuple[str, ...] = ()
     """The key of the row, and of any others that answer the same."""
 
@@ -38,11 +38,7 @@ class NoiseLevel(NamedTuple):
 def with_level(noise: str, step: int, level: str | None) -> str:
     """The noise with another level for one step, or with none."""
     terms = noise_terms(noise)
-    levels = [level if number == step % len(terms) else term[1] for number, term in enumerate(terms)]
-    return "+".join(
-        name + f":{each}" * (each is not None) + f"@{target}" * (target != "trace")
-        for (name, _, target), each in zip(terms, levels, strict=True)
-    )
+    return noise_string((name, level if n == step % len(terms) else own, at) for n, (name, own, at) in enumerate(terms))
 
 
 def _noise_level(noise: str, step: int) -> NoiseLevel | None:
@@ -55,7 +51,7 @@ def _noise_level(noise: str, step: int) -> NoiseLevel | None:
         return NoiseLevel(noise, name, level)
 
 
-def column(row: Row, name: str) -> Any:
+def column(row: Result, name: str) -> Any:
     return (row.get("best_quantized") or {}).get("bytes") if name == "quantized_bytes" else row.get(name)
 
 
@@ -97,7 +93,7 @@ class Layout:
             shown["noise"] = level.family if (level := self.noise_level(at)) else "none"
         return shown
 
-    def place(self, at: dict[str, Any], row: Row) -> Any:
+    def place(self, at: dict[str, Any], row: Result) -> Any:
         """The value of ``along`` that ran."""
         if level := self.noise_level(at):
             return level.level
@@ -108,14 +104,14 @@ class Layout:
         """The column of a row that gives its position, unless that is its place."""
         return "real_dim" if self.x == "dim" else None if self.x == self.along else self.x
 
-    def position(self, at: dict[str, Any], row: Row) -> Any:
+    def position(self, at: dict[str, Any], row: Result) -> Any:
         """Where a chart shows the row."""
         if self.shown_by is None and self.along in at:
             return self.place(at, row)
         return column(row, self.shown_by or self.x)
 
 
-def point(place: float, row: Row, along: str) -> Point:
+def point(place: float, row: Result, along: str) -> Point:
     one_size = along != "dim" and "budget_bytes" not in row
     return Point(place, row["value"], row["low"], row["high"], row["trials"], row["dim"] if one_size else None)
 

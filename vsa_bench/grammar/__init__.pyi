@@ -1,20 +1,15 @@
-from .demotion import rank as rank
-from .demotion import typology as typology
-from .derivation_grid import DerivationGrid as DerivationGrid
-from .evaluation import evaluate as evaluate
-from .evaluation import ranking_weights as ranking_weights
-from .evaluation import winners as winners
-from .maxent import fit as fit
-from .normal_form import NormalForm as NormalForm
-from .parsing import Parse as Parse
-from .parsing import parse as parse
-from .rules import RewriteGrammar as RewriteGrammar
-from .rules import read_grammar as read_grammar
-from .sentences import has_sentences as has_sentences
-from .sentences import random_grammar as random_grammar
-from .sentences import random_sentence as random_sentence
-from .tableau import Tableau as Tableau
-from .tableau import Tableaux as Tableaux
-from .tableau_files import read_tableaux as read_tableaux
-from .tableau_network import anneal_tableaux as anneal_tableaux
-from .tableau_network import tableau_grammar as tableau_grammar
+from .optimality.demotion import rank as rank, typology as typology
+from .optimality.evaluation import evaluate as evaluate, ranking_weights as ranking_weights, winners as winners
+from .optimality.maxent import fit as fit
+from .optimality.tableau import Tableau as Tableau, Tableaux as Tableaux
+from .optimality.tableau_files import read_tableaux as read_tableaux
+from .optimality.tableau_network import anneal_tableaux as anneal_tableaux, tableau_grammar as tableau_grammar
+from .rewriting.derivation_grid import DerivationGrid as DerivationGrid
+from .rewriting.normal_form import NormalForm as NormalForm
+from .rewriting.parsing import Parse as Parse, parse as parse
+from .rewriting.rules import RewriteGrammar as RewriteGrammar, read_grammar as read_grammar
+from .rewriting.sentences import (
+    has_sentences as has_sentences,
+    random_grammar as random_grammar,
+    random_sentence as random_sentence,
+)

@@ -1,29 +1,17 @@
-from .batches import Batch as Batch
-from .batches import LaneBatch as LaneBatch
-from .batches import Moments as Moments
-from .batches import Step as Step
+from .batches import Batch as Batch, LaneBatch as LaneBatch, Moments as Moments, Step as Step
 from .component import Component as Component
-from .dynamics import Dynamics as Dynamics
-from .dynamics import find_dynamics as find_dynamics
-from .engine import anneal as anneal
-from .engine import quantize as quantize
+from .dynamics import Drift as Drift, Dynamics as Dynamics, find_dynamics as find_dynamics
+from .engine import anneal as anneal, quantize as quantize
 from .faithfulness import faithful as faithful
 from .grammar import HarmonicGrammar as HarmonicGrammar
 from .landscape import Landscape as Landscape
 from .media import Medium as Medium
-from .network import LinearAssociator as LinearAssociator
-from .network import Network as Network
-from .outcomes import Annealed as Annealed
-from .outcomes import Outcome as Outcome
-from .outcomes import Trace as Trace
-from .preparation import as_grammar as as_grammar
-from .preparation import describe_threshold as describe_threshold
-from .problems import optimum as optimum
-from .problems import random_grammar as random_grammar
-from .realization import Realization as Realization
-from .realization import realize as realize
-from .sampling import Sampled as Sampled
-from .sampling import sample as sample
+from .network import LinearAssociator as LinearAssociator, Network as Network
+from .outcomes import Annealed as Annealed, Outcome as Outcome, Trace as Trace
+from .preparation import as_grammar as as_grammar, describe_threshold as describe_threshold
+from .problems import optimum as optimum, random_grammar as random_grammar
+from .realization import Realization as Realization, realize as realize
+from .sampling import Sampled as Sampled, sample as sample
 from .schedules import through as through
 from .simulation import Simulation as Simulation
 from .units import Units as Units

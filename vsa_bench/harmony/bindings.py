@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from vsa_bench.algebra.rows import as_array
+from vsa_bench.checks import as_array, listed, mapping
 from vsa_bench.errors import VsaError, unknown_name
-from vsa_bench.harmony.checks import listed, mapping
 
 MAX_BINDINGS = 2_000_000
 MAX_NAME = 10_000

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vsa_bench.errors import VsaError, check_memory, checked_seed, one_of, whole_number
-from vsa_bench.harmony.checks import check_bounded, positive, real_array
+from vsa_bench.checks import LARGEST, checked_seed, one_of, positive, real_array, whole_number
+from vsa_bench.errors import VsaError, check_memory
 from vsa_bench.harmony.units import UNITS, Units
 
 
@@ -138,3 +138,8 @@ class Component:
                 state = np.clip(2 * np.clip(state, units.low, units.high) - state, units.low, units.high)  # reflect
             check_bounded(state, step)
         return state
+
+
+def check_bounded(state: np.ndarray, step: int) -> None:
+    if not np.abs(state).max() < LARGEST:
+        raise VsaError(f"the network diverged at step {step + 1:,}; lower dt, or scale the weights down")

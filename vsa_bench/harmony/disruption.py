@@ -34,7 +34,7 @@ def bound_elements(overlap: Overlap, fillers: Vector) -> np.ndarray:
     return points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-30)
 
 
-class Outcome(NamedTuple):
+class Advantages(NamedTuple):
     """The target's Harmony less the error's, after a disruption."""
 
     advantage: float
@@ -78,17 +78,17 @@ class ProductionNetwork:
         harmonies = self._states @ (self._input @ faithfulness) + _marked(self._states, markedness)
         return float(harmonies[0] - harmonies[1])
 
-    def disrupted(self, sigma: float, rng: Stream) -> Outcome:
+    def disrupted(self, sigma: float, rng: Stream) -> Advantages:
         """Add Gaussian noise to every weight, and compare the two Harmonies again."""
         if not self._distinct:
-            return Outcome(*rng.normal(1).tolist() * 2)
+            return Advantages(*rng.normal(1).tolist() * 2)
         faithfulness, noise = rng.normal((2, *self.markedness.shape), sigma)
         faithfulness += self.faithfulness
         noise *= self._above_diagonal
         self_connections = float(self._sides @ _marked(self._outputs, noise))
         noise += self.markedness
         advantage = self.advantage(faithfulness, noise)
-        return Outcome(advantage - self_connections, advantage)
+        return Advantages(advantage - self_connections, advantage)
 
 
 def _marked(states: np.ndarray, upper_triangle: np.ndarray) -> np.ndarray:

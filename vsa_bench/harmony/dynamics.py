@@ -14,7 +14,7 @@ from vsa_bench.harmony.media import Medium
 from vsa_bench.harmony.schedules import through
 from vsa_bench.host.registry import registry
 
-Forces = tuple[np.ndarray | None, np.ndarray | None]
+Drift = tuple[np.ndarray | None, np.ndarray | None]
 
 
 class Dynamics(Configurable):
@@ -43,7 +43,7 @@ class Dynamics(Configurable):
         """Whether, under the exact read-out too, gradients are taken over the neurons, and noise falls on them."""
         return False
 
-    def forces(self, activations: np.ndarray, lam: float, temperature: float) -> Forces:
+    def forces(self, activations: np.ndarray, lam: float, temperature: float) -> Drift:
         """A gradient and a flow, each shaped like the activations or None. Their sum is the drift.
 
         The gradient is that of some function of the activations. The flow is a velocity of the activations

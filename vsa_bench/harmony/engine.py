@@ -11,14 +11,15 @@ from numba.core import event
 from vsa_bench import kernels
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.stream import derive
-from vsa_bench.errors import check_memory, expected, whole_number
+from vsa_bench.checks import expected, positive, real, whole_number
+from vsa_bench.errors import check_memory
 from vsa_bench.harmony.annealing import TRACE_POINTS
-from vsa_bench.harmony.checks import positive, real
 from vsa_bench.harmony.outcomes import Annealed
 from vsa_bench.harmony.preparation import Damage, Input, Preparation, Problem
 from vsa_bench.harmony.realization import Realization
 from vsa_bench.harmony.schedules import Schedule
-from vsa_bench.harmony.search import MAX_RUNS, MAX_STEPS, Clock, Limits, Progress, Search, default_runs
+from vsa_bench.harmony.search import MAX_RUNS, MAX_STEPS, Clock, Limits, Search, default_runs
+from vsa_bench.progress import Progress
 
 DEFAULT_DYNAMICS = "harmonium"
 

@@ -9,11 +9,11 @@ import numpy as np
 import scipy
 
 from vsa_bench import kernels
-from vsa_bench.algebra.rows import as_array
 from vsa_bench.algebra.stream import derive
-from vsa_bench.errors import VsaError, checked_seed, expected, unknown_name, whole_number
+from vsa_bench.checks import LARGEST, as_array, check_finite, checked_seed, expected, positive, real, whole_number
+from vsa_bench.errors import VsaError, unknown_name
 from vsa_bench.harmony import tails
-from vsa_bench.harmony.checks import LARGEST, check_finite, positive, real
+from vsa_bench.progress import Progress
 
 MAX_WEIGHTS = 10**7
 MAX_SAMPLES = 10**14
@@ -168,7 +168,7 @@ def error_rate(
     samples: int = 1_000_000,
     distribution: Any = "gaussian",
     seed: int = 0,
-    progress: Callable[[float], None] | None = None,
+    progress: Progress | None = None,
 ) -> ErrorRate:
     """Estimate the chance that disruption overturns the target's Harmony ``advantage``.
 

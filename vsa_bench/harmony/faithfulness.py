@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from vsa_bench.errors import VsaError, one_of
+from vsa_bench.checks import one_of
+from vsa_bench.errors import VsaError
 from vsa_bench.harmony.grammar import HarmonicGrammar
 from vsa_bench.structures.relations import Arguments, Format, Relation
 

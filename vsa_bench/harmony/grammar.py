@@ -10,10 +10,10 @@ import numpy as np
 import scipy  # its submodules load at first use
 
 from vsa_bench import kernels
-from vsa_bench.errors import VsaError, flag
+from vsa_bench.checks import check_finite, flag, real, real_array
+from vsa_bench.errors import VsaError
 from vsa_bench.files import FilePath
 from vsa_bench.harmony.bindings import Bindings, State
-from vsa_bench.harmony.checks import check_finite, real, real_array
 
 if TYPE_CHECKING:
     from vsa_bench.kernels.states import Wiring

@@ -19,13 +19,13 @@ from typing import NamedTuple
 import numpy as np
 
 from vsa_bench import kernels
-from vsa_bench.algebra.encoding import Encoding
 from vsa_bench.algebra.noise import NoiseStep, damaged
 from vsa_bench.algebra.rows import Rows
 from vsa_bench.algebra.stream import Stream
+from vsa_bench.algebra.trace_map import Encoding
 from vsa_bench.algebra.vector import Vector
 from vsa_bench.errors import Unsupported, VsaError, check_memory
-from vsa_bench.harmony.factors import gram_factor
+from vsa_bench.harmony.gram import gram_factor
 from vsa_bench.harmony.landscape import Landscape, top_eigenvalue
 from vsa_bench.harmony.realization import CHUNK_FLOATS, MOST_IN_SPAN, Realization
 
@@ -98,7 +98,7 @@ class Medium:
         return read
 
 
-class Span(Medium):
+class Subspace(Medium):
     """The state is what the read-out finds before any cleanup, so the cost does not depend on ``dim``.
 
     In an orthonormal basis of the neurons that the read-out sees, `read` is the read-out, and `write` is the
@@ -151,7 +151,7 @@ def _cleanup_factors(realization: Realization) -> tuple[np.ndarray, np.ndarray]:
     return realization.readers * length, realization.vectors.T / length
 
 
-class _Part(NamedTuple):
+class _SlotGroup(NamedTuple):
     """A few slots, with the stretch of the codebook that they use."""
 
     encoding: Encoding
@@ -198,7 +198,7 @@ class Neurons(Medium):
             encoding = Encoding(symbols[columns], slots[rows])
             vars(encoding).update(symbols=embedded[columns], is_linear=True)  # one codebook and one probe serve all
             self._parts.append(
-                _Part(encoding, bindings, (slot[bindings] - rows.start, symbol[bindings] - columns.start))
+                _SlotGroup(encoding, bindings, (slot[bindings] - rows.start, symbol[bindings] - columns.start))
             )
             self.cost += 2.0 * self.rank * encoding.slots * (len(encoding.codebook) + 100)
         self._scale = self._length / realization.own_scores
@@ -270,7 +270,7 @@ def on_neurons(landscape: Landscape, realization: Realization, threshold: bool, 
     if realization.readout == "exact":
         if altered:
             raise VsaError("a thresholded or noisy state has no exact read-out; use the cleanup read-out")
-        return Span(landscape, realization)
+        return Subspace(landscape, realization)
     if altered or size > MOST_IN_SPAN or size * realization.neurons > _MOST_FLOATS_FORMED:
         return Neurons(landscape, realization, threshold, noise)
-    return Span(landscape, realization)
+    return Subspace(landscape, realization)

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from vsa_bench.checks import listed, mapping, positive, real_array
 from vsa_bench.errors import VsaError, unknown_name
-from vsa_bench.harmony.checks import check_bounded, listed, mapping, positive, real_array
-from vsa_bench.harmony.component import Component
+from vsa_bench.harmony.component import Component, check_bounded
 
 _MOST_STEPS = 10**8
 

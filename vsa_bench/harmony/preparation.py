@@ -12,11 +12,11 @@ import numpy as np
 from vsa_bench.algebra.noise import NoiseStep
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.stream import derive
-from vsa_bench.errors import VsaError, checked_seed
+from vsa_bench.checks import LARGEST, checked_seed, real_array
+from vsa_bench.errors import VsaError
 from vsa_bench.files import FilePath
 from vsa_bench.harmony import schedules
 from vsa_bench.harmony.annealing import Annealing
-from vsa_bench.harmony.checks import LARGEST, real_array
 from vsa_bench.harmony.dynamics import find_dynamics
 from vsa_bench.harmony.grammar import Amounts, HarmonicGrammar
 from vsa_bench.harmony.landscape import Landscape

@@ -10,7 +10,7 @@ from vsa_bench.errors import VsaError
 from vsa_bench.files import FilePath, read_text
 
 
-class _Problem(msgspec.Struct, forbid_unknown_fields=True):
+class _ProblemFile(msgspec.Struct, forbid_unknown_fields=True):
     fillers: list[str]
     roles: list[str]
     bias: dict[str, Any] = {}  # the grammar checks these numbers, and names the binding at fault
@@ -31,7 +31,7 @@ def read_problem(path: FilePath) -> dict[str, Any]:
     """The arguments of `HarmonicGrammar` that a file gives."""
     text = read_text(path, "problem file")
     try:
-        problem = msgspec.convert(json.loads(text, object_pairs_hook=_without_repeats), _Problem)
+        problem = msgspec.convert(json.loads(text, object_pairs_hook=_without_repeats), _ProblemFile)
     except json.JSONDecodeError as error:
         raise VsaError(f"the problem file {path} is not JSON: {error}") from None
     except RecursionError:

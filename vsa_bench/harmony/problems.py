@@ -11,7 +11,8 @@ from collections.abc import Iterator
 import numpy as np
 import scipy  # its submodules load at first use
 
-from vsa_bench.errors import check_memory, checked_seed, expected, one_of, whole_number
+from vsa_bench.checks import checked_seed, expected, one_of, whole_number
+from vsa_bench.errors import check_memory
 from vsa_bench.harmony.bindings import check_count
 from vsa_bench.harmony.grammar import HarmonicGrammar
 

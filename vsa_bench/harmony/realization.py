@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from vsa_bench.algebra.encoding import Encoding
 from vsa_bench.algebra.scheme import Scheme
+from vsa_bench.algebra.trace_map import Encoding
 from vsa_bench.algebra.vector import Vector
-from vsa_bench.errors import TooLarge, Unsupported, VsaError, check_memory, expected, one_of
+from vsa_bench.checks import expected, one_of, positive, real_array
+from vsa_bench.errors import TooLarge, Unsupported, VsaError, check_memory
 from vsa_bench.harmony.bindings import State
-from vsa_bench.harmony.checks import positive, real_array
 from vsa_bench.harmony.component import Component
-from vsa_bench.harmony.factors import gram_factor, inverted
+from vsa_bench.harmony.gram import gram_factor, inverted
 from vsa_bench.harmony.grammar import HarmonicGrammar
 from vsa_bench.harmony.landscape import Landscape
 from vsa_bench.host import assembly
@@ -227,14 +227,14 @@ def _default_dim(grammar: HarmonicGrammar, spec: str, readout: str) -> int:
         return max(256, roles * (128 if len(grammar) <= MOST_IN_SPAN else 64))
     dim = max(256, 4 * len(grammar))
     # A scheme that gives each role its own subspace must fit the role with the most fillers in one.
-    return max(dim, 2 * roles * widest) if assembly.fitted(spec, dim, 0, roles).binding.separates(roles) else dim
+    return max(dim, 2 * roles * widest) if assembly.fitted_scheme(spec, dim, 0, roles).binding.separates(roles) else dim
 
 
 def _at_default_dim(grammar: HarmonicGrammar, spec: str, seed: int, readout: str) -> Realization:
     dim = _default_dim(grammar, spec, readout)
     for factor in (1, 2, 4, 8):
         try:
-            made = Realization(grammar, assembly.fitted(spec, dim * factor, seed, len(grammar.roles)), readout)
+            made = Realization(grammar, assembly.fitted_scheme(spec, dim * factor, seed, len(grammar.roles)), readout)
             if readout == "cleanup" or _noise_gain(made.dual_factor) < _USUAL_GAIN or factor == 8:
                 break
         except Unsupported as error:
@@ -261,7 +261,7 @@ def realize(
         if dim not in (None, scheme.dim):
             raise VsaError(f"{scheme} has a dim already; leave dim out, or name the scheme by a string")
     elif dim is not None:
-        scheme = assembly.fitted(scheme, dim, seed, len(grammar.roles))
+        scheme = assembly.fitted_scheme(scheme, dim, seed, len(grammar.roles))
 
     def made(readout: str) -> Realization:
         if isinstance(scheme, Scheme):

@@ -19,14 +19,15 @@ import scipy  # its submodules load at first use
 
 from vsa_bench import kernels
 from vsa_bench.algebra.stream import derive
-from vsa_bench.errors import check_memory, checked_seed, whole_number
-from vsa_bench.harmony.checks import positive
+from vsa_bench.checks import checked_seed, positive, whole_number
+from vsa_bench.errors import check_memory
 from vsa_bench.harmony.engine import anneal
 from vsa_bench.harmony.grammar import HarmonicGrammar
 from vsa_bench.harmony.outcomes import Outcome
 from vsa_bench.harmony.preparation import Problem, as_grammar
-from vsa_bench.harmony.search import MAX_RUNS, Progress
+from vsa_bench.harmony.search import MAX_RUNS
 from vsa_bench.harmony.tally import Tally
+from vsa_bench.progress import Progress
 
 POPULATIONS = 16
 _FEWEST_IN_A_POPULATION = 64

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from vsa_bench.checks import listed, real
 from vsa_bench.errors import VsaError
-from vsa_bench.harmony.checks import listed, real
 
 Curve = Callable[[np.ndarray], np.ndarray]
 Schedule = float | Sequence[float] | Callable[[float], float]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import math
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -18,8 +17,7 @@ from vsa_bench.harmony.annealing import Annealing
 from vsa_bench.harmony.batches import LANES, Batch
 from vsa_bench.harmony.media import Neurons
 from vsa_bench.harmony.tally import Tally
-
-Progress = Callable[[float], None]
+from vsa_bench.progress import Progress
 
 MAX_RUNS = 10**8
 MAX_STEPS = 10**9

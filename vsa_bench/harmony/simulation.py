@@ -9,7 +9,8 @@ import numpy as np
 
 from vsa_bench import kernels
 from vsa_bench.algebra.scheme import Scheme
-from vsa_bench.errors import check_memory, whole_number
+from vsa_bench.checks import whole_number
+from vsa_bench.errors import check_memory
 from vsa_bench.harmony.outcomes import Annealed
 from vsa_bench.harmony.preparation import Damage, Input, Preparation, Problem
 from vsa_bench.harmony.schedules import Schedule

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from vsa_bench.algebra import storage
-from vsa_bench.algebra.blueprint import SLOTS, Blueprint, Choice
+from vsa_bench.algebra.blueprint import PART_KINDS, Blueprint, ChosenPart
 from vsa_bench.algebra.codebook import Codebook
 from vsa_bench.algebra.options import refuse_unknown, split_spec
 from vsa_bench.algebra.scheme import Scheme
-from vsa_bench.errors import MAX_DIM, Unsupported, VsaError, checked_seed, whole_number
+from vsa_bench.checks import checked_seed, whole_number
+from vsa_bench.errors import MAX_DIM, Unsupported, VsaError
 from vsa_bench.files import FilePath
 from vsa_bench.host.registry import registry
 
@@ -34,9 +35,9 @@ def _inherited(spec: str) -> dict[str, Any]:
     for name in reversed(recipe_names(spec)):
         recipe = registry().find("scheme", name)
         settings |= split_spec(recipe.base, "scheme")[1] if recipe.base else {}
-        for slot in SLOTS:
-            if (part := getattr(recipe, slot)) is not None:
-                settings[slot] = part if isinstance(part, str) else (f"{name}/{part.__name__}", part)
+        for part_kind in PART_KINDS:
+            if (part := getattr(recipe, part_kind)) is not None:
+                settings[part_kind] = part if isinstance(part, str) else (f"{name}/{part.__name__}", part)
         settings |= recipe.options
     return settings
 
@@ -49,24 +50,26 @@ def blueprint(spec: str, roles: int | None = None, stored: Mapping[str, Any] | N
     if name.endswith(".py"):
         raise VsaError(f"{spec} is a file; load it with --plugin {spec}, and name the scheme that it provides")
     # A part that a recipe gives as a class has no registered name, so it comes from the recipe again.
-    kept = {key: value for key, value in (stored or {}).items() if not (key in SLOTS and "/" in value)}
+    kept = {key: value for key, value in (stored or {}).items() if not (key in PART_KINDS and "/" in value)}
     settings = _inherited(spec) | kept | given
     choices = []
-    for slot in SLOTS:
-        if slot not in settings:
-            raise VsaError(f"the scheme {name!r} names no {slot}; give it one, or a base scheme")
-        chosen = settings[slot]
-        label, part = chosen if isinstance(chosen, tuple) else (chosen.lower(), registry().find(slot, chosen.lower()))
+    for part_kind in PART_KINDS:
+        if part_kind not in settings:
+            raise VsaError(f"the scheme {name!r} names no {part_kind}; give it one, or a base scheme")
+        chosen = settings[part_kind]
+        label, part = (
+            chosen if isinstance(chosen, tuple) else (chosen.lower(), registry().find(part_kind, chosen.lower()))
+        )
         suited = {} if roles is None else part.defaults_for(roles)
-        choices.append(Choice(label, part, part.settings_from(suited | settings)))
+        choices.append(ChosenPart(label, part, part.settings_from(suited | settings)))
     # A recipe's options may be meant for a part that the string replaces.
-    own = {} if (kept | given).keys() & SLOTS else registry().find("scheme", name).options
-    refuse_unknown([*given, *own], [*SLOTS, *(key for choice in choices for key in choice.settings)], name)
+    own = {} if (kept | given).keys() & PART_KINDS else registry().find("scheme", name).options
+    refuse_unknown([*given, *own], [*PART_KINDS, *(key for choice in choices for key in choice.settings)], name)
     space = choices[0]
-    for slot, choice in zip(SLOTS[1:], choices[1:], strict=True):
+    for part_kind, choice in zip(PART_KINDS[1:], choices[1:], strict=True):
         if choice.part.spaces is not None and space.part.kind not in choice.part.spaces:
             raise VsaError(
-                f"{spec!r} cannot work: the {slot} {choice.name!r} needs a {' or '.join(choice.part.spaces)} "
+                f"{spec!r} cannot work: the {part_kind} {choice.name!r} needs a {' or '.join(choice.part.spaces)} "
                 f"space, and the space {space.name!r} is {space.part.kind}"
             )
     return Blueprint(spec.strip(), tuple(choices))
@@ -89,13 +92,13 @@ def build(plan: Blueprint, dim: int, seed: int = 0) -> Scheme:
     return made
 
 
-def fitted(spec: str, dim: int, seed: int = 0, roles: int | None = None) -> Scheme:
+def fitted_scheme(spec: str, dim: int, seed: int = 0, roles: int | None = None) -> Scheme:
     """The scheme at the largest valid size up to ``dim``, suited to that many roles."""
     plan = blueprint(spec, roles)
     return build(plan, plan.valid_dim(whole_number(dim, "dim", 1, MAX_DIM), -1) or dim, seed)
 
 
-def example(spec: str, roles: int | None = None) -> Scheme:
+def example_scheme(spec: str, roles: int | None = None) -> Scheme:
     """The scheme at some valid size, which shows whether it can be assembled at all."""
     plan = blueprint(spec, roles)
     if not plan.accepts_dim(dim := plan.valid_dim(DEFAULT_DIM, 1) or MAX_DIM):

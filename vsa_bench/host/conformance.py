@@ -15,7 +15,7 @@ def _smallest_counterexample(law: str, spec: str, seed: int, violation: Violatio
     claim = str(violation).partition("\n")[0]
     for dim in _SMALL_DIMS if violation.exact else ():
         try:
-            LAWS[law](small := assembly.fitted(spec, dim, seed))
+            LAWS[law](small := assembly.fitted_scheme(spec, dim, seed))
         except Violation as smaller:
             if str(smaller).partition("\n")[0] == claim:
                 return f"at dim {small.dim}, {smaller}"
@@ -25,7 +25,7 @@ def _smallest_counterexample(law: str, spec: str, seed: int, violation: Violatio
 
 
 def check_law(law: str, spec: str, dim: int = DEFAULT_DIM, seed: int = 0) -> dict[str, Any]:
-    scheme = assembly.fitted(spec, dim, seed)
+    scheme = assembly.fitted_scheme(spec, dim, seed)
     try:
         LAWS[law](scheme)
         status, detail = "pass", None

@@ -1,6 +1,7 @@
 """From a noise string, such as ``quantize:3+flip:0.1@cue``, to its steps."""
 
 import re
+from collections.abc import Iterable
 
 from vsa_bench.algebra.noise import TARGETS, Noise, NoiseStep
 from vsa_bench.algebra.scheme import Scheme
@@ -21,6 +22,12 @@ def noise_terms(spec: str) -> list[tuple[str, str, str]]:
         name, _, level = model.partition(":")
         terms.append((name, level, target or "trace"))
     return terms
+
+
+def noise_string(terms: Iterable[tuple[str, str | None, str]]) -> str:
+    """Undo `noise_terms`. A level of None is left out."""
+    steps = (name + f":{level}" * (level is not None) + f"@{at}" * (at != "trace") for name, level, at in terms)
+    return "+".join(steps) or NO_NOISE
 
 
 def parse_noise(spec: str, scheme: Scheme | None = None) -> tuple[NoiseStep, ...]:

@@ -14,7 +14,7 @@ from typing import Any
 
 import pluggy
 
-from vsa_bench.algebra.blueprint import SLOTS
+from vsa_bench.algebra.blueprint import PART_KINDS
 from vsa_bench.algebra.task import Task
 from vsa_bench.errors import VsaError, describe_failure, unknown_name
 from vsa_bench.files import FilePath
@@ -164,9 +164,9 @@ def _check_provided(kind: str, name: object, thing: Any) -> None:
     elif not (isinstance(thing.base, str | None) and isinstance(thing.options, Mapping)):
         raise VsaError(f"in the scheme {name!r}, base must be a scheme string and options a dict")
     else:
-        for slot in SLOTS:
-            if not isinstance(getattr(thing, slot), str | None):
-                _check_class(slot, name, getattr(thing, slot))
+        for part_kind in PART_KINDS:
+            if not isinstance(getattr(thing, part_kind), str | None):
+                _check_class(part_kind, name, getattr(thing, part_kind))
 
 
 def _check_class(kind: str, name: str, thing: Any) -> None:

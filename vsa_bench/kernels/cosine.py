@@ -12,7 +12,7 @@ from vsa_bench.kernels.dense import inverse_length, scaled_dot
 from vsa_bench.kernels.jit import inline, kernel
 from vsa_bench.kernels.simd import load, splat, store
 
-Nearest = tuple[np.ndarray, np.ndarray]
+Matches = tuple[np.ndarray, np.ndarray]
 Share = tuple[int, int]
 
 _FEW_QUERIES = 4
@@ -111,7 +111,7 @@ def paired(left: np.ndarray, right: np.ndarray, dim: int) -> np.ndarray:
     return out
 
 
-def _first_best(parts: list[Nearest], starts: list[int]) -> Nearest:
+def _first_best(parts: list[Matches], starts: list[int]) -> Matches:
     index, score = parts[0]
     for (other_index, other_score), start in zip(parts[1:], starts[1:], strict=True):
         index = np.where(other_score > score, other_index + start, index)
@@ -119,13 +119,13 @@ def _first_best(parts: list[Nearest], starts: list[int]) -> Nearest:
     return index, score
 
 
-def _joined(parts: list[Nearest]) -> Nearest:
+def _joined(parts: list[Matches]) -> Matches:
     return np.concatenate([index for index, _ in parts]), np.concatenate([score for _, score in parts])
 
 
 def _divided(
-    search: Callable[..., Nearest], queries: np.ndarray, codebook: np.ndarray, shares: list[Share], each: Any
-) -> Nearest:
+    search: Callable[..., Matches], queries: np.ndarray, codebook: np.ndarray, shares: list[Share], each: Any
+) -> Matches:
     """Search shares of the longer side, since each must prepare the whole of the other. ``each`` maps over them."""
     if len(queries) >= len(codebook):
         return _joined(list(each(lambda share: search(queries[slice(*share)], codebook), shares)))
@@ -133,13 +133,13 @@ def _divided(
     return _first_best(list(parts), [start for start, _ in shares])
 
 
-def _on_threads(loop: Any, queries: np.ndarray, codebook: np.ndarray, dim: int, nanoseconds: float) -> Nearest:
+def _on_threads(loop: Any, queries: np.ndarray, codebook: np.ndarray, dim: int, nanoseconds: float) -> Matches:
     shares = threads.ranges(max(len(queries), len(codebook)), nanoseconds)
     if len(shares) == 1 and nanoseconds < threads.PIECE_NS:
         return loop(queries, codebook, dim)
     most_pairs = max(1, threads.PIECE_NS / nanoseconds * len(queries) * len(codebook))
 
-    def in_pieces(queries: np.ndarray, codebook: np.ndarray) -> Nearest:
+    def in_pieces(queries: np.ndarray, codebook: np.ndarray) -> Matches:
         if len(queries) * len(codebook) <= most_pairs:
             threads.checkpoint()
             return loop(queries, codebook, dim)
@@ -150,7 +150,7 @@ def _on_threads(loop: Any, queries: np.ndarray, codebook: np.ndarray, dim: int, 
 
 
 @kernel
-def _row_maxima(cosines: np.ndarray, queries: np.ndarray) -> Nearest:
+def _row_maxima(cosines: np.ndarray, queries: np.ndarray) -> Matches:
     index, score = np.zeros(len(cosines), np.int64), np.empty(len(cosines), np.float32)
     for query in range(len(cosines)):
         row, best = cosines[query], cosines[query, 0]
@@ -163,7 +163,7 @@ def _row_maxima(cosines: np.ndarray, queries: np.ndarray) -> Nearest:
     return index, score
 
 
-def _by_matrix(queries: np.ndarray, codebook: np.ndarray, dim: int) -> Nearest:
+def _by_matrix(queries: np.ndarray, codebook: np.ndarray, dim: int) -> Matches:
     block = _BLOCK_COMPONENTS // 4 // len(queries)
     if len(codebook) <= block:
         return _row_maxima(matrix(queries, codebook, dim), queries)
@@ -171,12 +171,12 @@ def _by_matrix(queries: np.ndarray, codebook: np.ndarray, dim: int) -> Nearest:
     return _first_best([_row_maxima(matrix(queries, codebook[at : at + block], dim), queries) for at in starts], starts)
 
 
-def _by_screen(queries: np.ndarray, codebook: np.ndarray, dim: int) -> Nearest:
+def _by_screen(queries: np.ndarray, codebook: np.ndarray, dim: int) -> Matches:
     cost = (len(queries) + 32) * len(codebook) * (dim + 100) * screen.NANOSECONDS_PER_COMPONENT
     return _on_threads(screen.nearest, queries, codebook, dim, cost)
 
 
-def nearest(queries: np.ndarray, codebook: np.ndarray, dim: int) -> Nearest:
+def nearest(queries: np.ndarray, codebook: np.ndarray, dim: int) -> Matches:
     """For each query, the first row of highest cosine and that cosine. A zero query gets the index -1."""
     if queries.dtype == codebook.dtype == _PACKED:
         cost = (len(queries) + 4) * (codebook.size + len(codebook)) * hamming.NANOSECONDS_PER_WORD
@@ -184,7 +184,7 @@ def nearest(queries: np.ndarray, codebook: np.ndarray, dim: int) -> Nearest:
     if len(codebook) <= short_codebook.MOST_ROWS and len(queries) >= 4 * len(codebook) and dim <= screen.LARGEST_DIM:
         cost = len(queries) * dim * short_codebook.NANOSECONDS_PER_COMPONENT
         return _on_threads(short_codebook.nearest, queries, codebook, dim, cost)
-    search: Callable[..., Nearest] = _by_matrix
+    search: Callable[..., Matches] = _by_matrix
     if simd.HAS_NARROW_DOT4 and len(queries) > _FEW_QUERIES and dim <= screen.LARGEST_DIM:
         search = _by_screen
     if len(queries) <= screen.MOST_QUERIES:
@@ -193,7 +193,7 @@ def nearest(queries: np.ndarray, codebook: np.ndarray, dim: int) -> Nearest:
     # A chunk is too short to share out if the codebook is small, so threads take whole chunks. BLAS has its own.
     workers = min(threads.count(), len(starts) // 4) if search is _by_screen else 1
 
-    def chunk(start: int) -> Nearest:
+    def chunk(start: int) -> Matches:
         return search(_numbers(queries[start : start + screen.MOST_QUERIES], dim), codebook, dim)
 
     return _joined(threads.spread(chunk, starts, max(1, workers)))

@@ -8,7 +8,7 @@ import numba
 from numba.core import caching
 
 from vsa_bench.kernels import interrupts
-from vsa_bench.kernels.disk_cache import folder
+from vsa_bench.kernels.cache_folder import folder
 
 
 class _Locator(caching.InTreeCacheLocator):
@@ -16,7 +16,7 @@ class _Locator(caching.InTreeCacheLocator):
         return str(folder())
 
 
-class _Results(caching.CompileResultCacheImpl):
+class _Compiled(caching.CompileResultCacheImpl):
     _locator_classes = [_Locator]
 
 
@@ -39,7 +39,7 @@ class _Entries(caching.IndexDataCacheFile):
 
 
 class Cache(caching.FunctionCache):
-    _impl_class = _Results
+    _impl_class = _Compiled
 
     def __init__(self, function: Any) -> None:
         super().__init__(function)

@@ -23,17 +23,17 @@ HAS_NARROW_DOT4 = HAS_DOT4 or "+avx2" in _FEATURES
 """Whether `dot4` works at least where the unsigned bytes are below 128."""
 
 
-class Vector(types.Type):
+class SimdVector(types.Type):
     def __init__(self, element: Any) -> None:
         self.element = element
         self.lanes = BITS // element.bitwidth
         self.is_float = isinstance(element, types.Float)
-        super().__init__(f"Vector({element})")
+        super().__init__(f"SimdVector({element})")
 
 
-@register_model(Vector)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: Vector) -> None:
+@register_model(SimdVector)
+class _SimdModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: SimdVector) -> None:
         element = manager.lookup(vector.element).get_value_type()
         super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
 
@@ -53,7 +53,7 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
-    vector = context.get_value_type(Vector(array_type.dtype))
+    vector = context.get_value_type(SimdVector(array_type.dtype))
     return builder.bitcast(builder.gep(data, [offset]), vector.as_pointer())
 
 
@@ -69,7 +69,7 @@ def load(_: Any, array: Any, offset: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, array, *arguments), align=1)
 
-    return Vector(array.dtype)(array, types.intp), emit
+    return SimdVector(array.dtype)(array, types.intp), emit
 
 
 @intrinsic
@@ -77,7 +77,7 @@ def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[2], _address(context, builder, array, *arguments[:2]), align=1)
 
-    return types.void(array, types.intp, Vector(array.dtype)), emit
+    return types.void(array, types.intp, SimdVector(array.dtype)), emit
 
 
 @intrinsic
@@ -87,7 +87,7 @@ def splat(_: Any, scalar: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return _spread(builder, context.get_value_type(signature.return_type), arguments[0])
 
-    return Vector(scalar)(scalar), emit
+    return SimdVector(scalar)(scalar), emit
 
 
 @intrinsic
@@ -99,13 +99,13 @@ def broadcast(_: Any, array: Any, offset: Any) -> Any:
         element = builder.bitcast(_address(context, builder, array, *arguments), vector.element.as_pointer())
         return _spread(builder, vector, builder.load(element))
 
-    return Vector(array.dtype)(array, types.intp), emit
+    return SimdVector(array.dtype)(array, types.intp), emit
 
 
 @intrinsic
 def popcount(_: Any, value: Any) -> Any:
     """The number of ones in a uint64, or in each lane of a vector of them."""
-    name = "llvm.ctpop.v8i64" if isinstance(value, Vector) else "llvm.ctpop.i64"
+    name = "llvm.ctpop.v8i64" if isinstance(value, SimdVector) else "llvm.ctpop.i64"
     return value(value), lambda _, builder, __, arguments: _call(builder, name, arguments[0].type, *arguments)
 
 
@@ -121,7 +121,7 @@ def where(_: Any, mask: Any, if_set: Any, if_clear: Any) -> Any:
     return if_set(types.uint64, if_set, if_set), emit
 
 
-def _compare(builder: Any, vector: Vector, relation: str, left: Any, right: Any) -> Any:
+def _compare(builder: Any, vector: SimdVector, relation: str, left: Any, right: Any) -> Any:
     if vector.is_float:
         return builder.fcmp_ordered(relation, left, right)
     return (builder.icmp_signed if vector.element.signed else builder.icmp_unsigned)(relation, left, right)
@@ -159,13 +159,13 @@ def to_float(_: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.sitofp(arguments[0], context.get_value_type(signature.return_type))
 
-    return Vector(types.float32)(Vector(types.int32)), emit
+    return SimdVector(types.float32)(SimdVector(types.int32)), emit
 
 
 @intrinsic
 def reinterpret(_: Any, value: Any, kind: Any) -> Any:
     """The same bits as another scalar type, such as ``reinterpret(x, np.uint32)``; lane by lane for a vector."""
-    result = Vector(kind.instance_type) if isinstance(value, Vector) else kind.instance_type
+    result = SimdVector(kind.instance_type) if isinstance(value, SimdVector) else kind.instance_type
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.bitcast(arguments[0], context.get_value_type(result))
@@ -203,7 +203,7 @@ def _define(function: Any, instruction: str) -> None:
 
     @overload(function, strict=False)
     def _(left: Any, right: Any) -> Any:
-        if isinstance(left, Vector) and left == right:
+        if isinstance(left, SimdVector) and left == right:
             return lambda left, right: apply(left, right)
         return None
 

@@ -15,7 +15,7 @@ from vsa_bench.errors import VsaError
 from vsa_bench.kernels import blas
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Output = TypeVar("Output")
 
 # Waking another thread costs tens of microseconds, so each must get more work than this.
 _SMALLEST_SHARE_NS = 80_000
@@ -106,7 +106,7 @@ def in_pieces(loop: Callable[..., Any], rows: int, nanoseconds: float, *argument
         loop(*arguments, first + rows * piece // number, first + rows * (piece + 1) // number)
 
 
-def gather(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def gather(function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
     """Call ``function`` on each item at once, one thread to an item. Work nested inside stays serial.
 
     After an error or Ctrl-C the other threads stop at their next `checkpoint`, and the first error is raised.
@@ -116,7 +116,7 @@ def gather(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Re
     failures: list[BaseException] = []
     hold_blas = blas.one_thread if blas.is_held() else nullcontext
 
-    def alone(item: Item) -> Result:
+    def alone(item: Item) -> Output:
         previous = _budget.threads, _budget.failures
         try:
             _budget.threads, _budget.failures = 1, failures
@@ -124,7 +124,7 @@ def gather(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Re
         finally:
             _budget.threads, _budget.failures = previous
 
-    def elsewhere(item: Item) -> Result:
+    def elsewhere(item: Item) -> Output:
         try:
             with hold_blas():
                 return alone(item)
@@ -145,9 +145,9 @@ def gather(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Re
         raise
 
 
-def spread(function: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
+def spread(function: Callable[[Item], Output], items: Sequence[Item], threads: int) -> list[Output]:
     """``map`` over that many threads, each taking the next item when it is free."""
-    results: dict[int, Result] = {}
+    results: dict[int, Output] = {}
     waiting = deque(range(len(items)))
 
     def work(_: int) -> None:

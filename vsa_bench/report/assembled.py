@@ -1,24 +1,19 @@
 """A report: the rows of a run, with their findings and charts."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import msgspec
 
-from vsa_bench.errors import VsaError
-from vsa_bench.experiments import experiment, runner, store
+from vsa_bench.experiments import store
 from vsa_bench.experiments.experiment import Display
-from vsa_bench.experiments.grid import refuse_if_none_ran
 from vsa_bench.experiments.results import Results
-from vsa_bench.experiments.sampling import Progress
-from vsa_bench.files import FilePath
-from vsa_bench.report import charts, crossings, drawing, findings, merging, output, series
+from vsa_bench.report import charts, crossings, drawing, findings, output, series
 
 
 @dataclass
-class Part:
+class ReportSection:
     """One section of a report."""
 
     figure: series.Figure
@@ -76,7 +71,7 @@ class Report(Results):
         located = list(stored.crossings().values())
         figures = [
             series.figure(
-                msgspec.convert(each["display"], Display), each["names"], runner.answers(each, stored), located
+                msgspec.convert(each["display"], Display), each["names"], store.answers(each, stored), located
             )
             for each in manifest["sections"]
         ]
@@ -86,19 +81,19 @@ class Report(Results):
         """Why `pictures` could not be drawn."""
         self.looks = charts.styles(row["scheme"] for row in self)
         self.sections = [
-            Part(figure, self.looks, section["conclusions"], section.get("unlocated", []))
+            ReportSection(figure, self.looks, section["conclusions"], section.get("unlocated", []))
             for figure, section in zip(figures, manifest["sections"], strict=True)
         ]
 
     @property
     def crossings(self) -> list[dict[str, Any]]:
         """Those of every section: the contents of ``findings.json``."""
-        return [each for part in self.sections for each in part.crossings]
+        return [each for section in self.sections for each in section.crossings]
 
     @cached_property
     def pictures(self) -> dict[int, bytes]:
         """The SVG of each chart, by the number of its section."""
-        specs = {number: part.spec for number, part in enumerate(self.sections, 1) if part.spec}
+        specs = {number: section.spec for number, section in enumerate(self.sections, 1) if section.spec}
         try:
             return dict(zip(specs, drawing.pictures(list(specs.values())), strict=True))
         except drawing.CannotDraw as reason:
@@ -107,55 +102,3 @@ class Report(Results):
 
     def _repr_html_(self) -> str:
         return output.render("notebook.html", report=self)
-
-
-def run(
-    source: FilePath | Mapping[str, Any] | None = None,
-    out: FilePath | None = None,
-    *,
-    scheme: str | list[str] | None = None,
-    trials: int | None = None,
-    seed: int | None = None,
-    scheduler: str | None = None,
-    progress: Progress | None = None,
-) -> Report:
-    """Run an experiment: a TOML file, the same keys as a mapping, a bundled name, or by default "default".
-
-    With ``out``, cells are stored there as they finish, a second run resumes, and the page is written.
-    ``scheme``, ``trials`` and ``seed`` replace the experiment's own.
-    """
-    checked = experiment.read(source, scheme=scheme, trials=trials, seed=seed)
-    with store.opened(out) as stored:
-        made = Report(runner.run(checked, stored, scheduler, progress or (lambda share: None)), stored)
-    refuse_if_none_ran(made)
-    if out is not None:
-        output.write(made, out)
-    return made
-
-
-def redraw(*folders: FilePath, out: FilePath | None = None) -> Report:
-    """The report of everything stored in one folder or several. It runs nothing, and needs no plugin."""
-    manifests: list[store.Manifest] = []
-    rows: dict[str, Any] = {}
-    located: dict[str, Any] = {}
-    for folder in folders:
-        with store.opened(folder, create=False) as stored:
-            manifests += (found := stored.manifests())
-            keys = [key for manifest in found for key in store.cell_keys(manifest)]
-            rows |= {key: row for key in keys if (row := stored.row(key))}
-            located |= stored.crossings()
-    if not manifests:
-        raise VsaError("there are no stored results to draw")
-    with store.opened(out) as stored:
-        for key, row in rows.items():
-            stored.add_row(key, row)
-        for key in located.keys() - stored.crossings().keys():
-            stored.add_crossings(key, located[key])
-        known = stored.manifests()
-        for manifest in manifests:
-            if manifest not in known:
-                stored.add_manifest(manifest)
-        made = Report(merging.merged(manifests, rows), stored)
-    if out is not None:
-        output.write(made, out)
-    return made

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from vsa_bench.experiments.cell import Row
+from vsa_bench.algebra.task import Result
 from vsa_bench.experiments.crossing import Crossing, bracket
 from vsa_bench.experiments.sweeps import Answer, Layout, Sweep, positioned, sweeps
 
@@ -23,7 +23,7 @@ def _width(crossings: list[Crossing]) -> float:
     return sum(math.inf if each.low is None or each.high is None else each.high - each.low for each in crossings)
 
 
-def _best(sweep: Sweep, records: list[Row]) -> list[Crossing]:
+def _best(sweep: Sweep, records: list[Result]) -> list[Crossing]:
     """In merged runs a curve may have several searches, and more points or trials than any of them saw."""
     rough = [positioned(bracket(stretch), sweep.positions) for stretch in sweep.stretches]
     keys, known = [answer.keys[0] for answer in sweep.answers], {key for each in sweep.answers for key in each.keys}
@@ -38,8 +38,8 @@ def _best(sweep: Sweep, records: list[Row]) -> list[Crossing]:
     return max(found, key=lambda pair: pair[0])[1] if found else rough
 
 
-def crossings(layout: Layout, answers: Sequence[Answer], level: float, stored: Iterable[Row]) -> list[Crossed]:
-    records: dict[str, list[Row]] = defaultdict(list)
+def crossings(layout: Layout, answers: Sequence[Answer], level: float, stored: Iterable[Result]) -> list[Crossed]:
+    records: dict[str, list[Result]] = defaultdict(list)
     for record in stored:
         if (record["along"], record["x"], record["level"]) == (layout.along, layout.x, level):
             records[record["cells"][0]].append(record)

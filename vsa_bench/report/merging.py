@@ -6,17 +6,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from vsa_bench.algebra.task import Result
 from vsa_bench.experiments import spelling
-from vsa_bench.experiments.cell import Row
 from vsa_bench.experiments.store import Manifest, cell_keys
 
-Cell = dict[str, Any]
+ListedCell = dict[str, Any]
 
 _FILE_SETTINGS = ("codebook", "data")
 _STATUSES = ("not run", "failed", "not supported", "not reached", "ok")
 
 
-def _cells(manifest: Manifest) -> Iterator[Cell]:
+def _cells(manifest: Manifest) -> Iterator[ListedCell]:
     return (cell for section in manifest["sections"] for cell in section["cells"])
 
 
@@ -40,13 +40,13 @@ def _fill_in(manifests: list[Manifest]) -> None:
             cell["inputs"][name] = known[cell["key"], name] = shared.get(file, run)
 
 
-def _label(cell: Cell, key: str, text: str) -> None:
+def _label(cell: ListedCell, key: str, text: str) -> None:
     for place in (cell["at"], cell["row"]):
         if key in place:
             place[key] = text
 
 
-def _name_apart(cells: list[Cell]) -> None:
+def _name_apart(cells: list[ListedCell]) -> None:
     """One label for each setting, and one setting for each label."""
     first: dict[tuple[str, str], str] = {}
     files: dict[tuple[str, str], set[str]] = defaultdict(set)
@@ -61,10 +61,10 @@ def _name_apart(cells: list[Cell]) -> None:
                 _label(cell, key, f"{cell['at'].get(key)} ({digest[:8]})")
 
 
-def _set_old_code_apart(cells: list[Cell]) -> None:
+def _set_old_code_apart(cells: list[ListedCell]) -> None:
     """After a plugin is edited, its earlier results answer another question, however many trials they have."""
 
-    def parts(cell: Cell) -> tuple[str, ...]:
+    def parts(cell: ListedCell) -> tuple[str, ...]:
         noise = [step.partition(":")[0] for step in cell["spelt"].get("noise", "").split("+")]
         return *noise, *(str(spelt) for key, spelt in sorted(cell["spelt"].items()) if key != "noise")
 
@@ -75,22 +75,22 @@ def _set_old_code_apart(cells: list[Cell]) -> None:
             cell["row"]["scheme"] += f" ({version})"
 
 
-def _best(cells: list[Cell], rows: Mapping[str, Row]) -> list[Cell]:
+def _best(cells: list[ListedCell], rows: Mapping[str, Result]) -> list[ListedCell]:
     """For each question, the cell with the most trials or, of equals, the last."""
 
-    def worth(cell: Cell) -> tuple[int, bool, int]:
+    def worth(cell: ListedCell) -> tuple[int, bool, int]:
         row = rows.get(cell["key"], cell["row"])
         status = _STATUSES.index(row["status"]) if row["status"] in _STATUSES else 0
         return status, bool(row.get("best_quantized")), row["trials"]
 
-    rivals: dict[str, list[Cell]] = defaultdict(list)
+    rivals: dict[str, list[ListedCell]] = defaultdict(list)
     for cell in cells:
         at = sorted((key, spelling.of_value(value)) for key, value in cell["at"].items())
         rivals[repr((cell["row"]["scheme"], cell["row"].get("asked_dim"), at))].append(cell)
     return [max(reversed(each), key=worth) | {"also": [cell["key"] for cell in each]} for each in rivals.values()]
 
 
-def _joined(sections: list[dict[str, Any]], rows: Mapping[str, Row]) -> dict[str, Any]:
+def _joined(sections: list[dict[str, Any]], rows: Mapping[str, Result]) -> dict[str, Any]:
     every = [cell for section in sections for cell in section["cells"]]
     _name_apart(every)
     _set_old_code_apart(every)
@@ -102,7 +102,7 @@ def _joined(sections: list[dict[str, Any]], rows: Mapping[str, Row]) -> dict[str
     return sections[-1] | {"cells": cells, "names": names, "conclusions": whole[-1]["conclusions"] if whole else []}
 
 
-def merged(manifests: list[Manifest], rows: Mapping[str, Row]) -> Manifest:
+def merged(manifests: list[Manifest], rows: Mapping[str, Result]) -> Manifest:
     """One run in which sections that ask one question are one. ``rows`` are those stored, by key."""
     _fill_in(manifests := copy.deepcopy(manifests))
     groups: dict[object, list[dict[str, Any]]] = defaultdict(list)

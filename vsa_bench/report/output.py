@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import jinja2
 
-from vsa_bench.experiments.cell import Row
+from vsa_bench.algebra.task import Result
 from vsa_bench.experiments.folder import publish
 from vsa_bench.experiments.results import duration
 from vsa_bench.experiments.store import distinct_machines
@@ -63,7 +63,7 @@ def _cell(value: Any) -> Any:
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
-def to_csv(rows: list[Row]) -> str:
+def to_csv(rows: list[Result]) -> str:
     """Rows as CSV. A row within a row becomes columns such as ``best_quantized.bytes``."""
     flat = []
     for row in rows:
@@ -84,8 +84,8 @@ def write(report: Report, folder: FilePath) -> None:
         script = pool.submit(drawing.script)
         pictures = report.pictures
     figures = {
-        number: f"figures/{number:02}-{re.sub('[^a-z0-9]+', '-', part.title.lower())[:60].strip('-')}.svg"
-        for number, part in enumerate(report.sections, 1)
+        number: f"figures/{number:02}-{re.sub('[^a-z0-9]+', '-', section.title.lower())[:60].strip('-')}.svg"
+        for number, section in enumerate(report.sections, 1)
     }
     texts = {
         "results.json": json.dumps(report, indent=1) + "\n",

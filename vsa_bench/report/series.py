@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from vsa_bench.experiments.cell import Row
+from vsa_bench.algebra.task import Result
 from vsa_bench.experiments.experiment import Display, Reference
 from vsa_bench.experiments.results import number
 from vsa_bench.experiments.sweeps import Answer, Layout, column
@@ -29,7 +29,7 @@ class Spot(NamedTuple):
     y: float
     low: float | None
     high: float | None
-    row: Row
+    row: Result
 
 
 @dataclass
@@ -53,7 +53,7 @@ class Panel:
 @dataclass
 class Figure:
     display: Display
-    rows: list[Row]
+    rows: list[Result]
     x: str
     y: str
     y_name: str
@@ -72,7 +72,7 @@ def _described(at: dict[str, Any], names: dict[str, str]) -> str:
     return ", ".join(phrase(key, value) for key, value in at.items())
 
 
-def figure(display: Display, names: dict[str, str], answers: list[Answer], located: Iterable[Row] = ()) -> Figure:
+def figure(display: Display, names: dict[str, str], answers: list[Answer], located: Iterable[Result] = ()) -> Figure:
     """``located`` holds the stored results of further trials for crossings."""
     rows, names, layout = [answer.row for answer in answers], _NAMES | names, Layout(display, answers)
     x, y = layout.x, layout.y

@@ -1,41 +1,41 @@
-from .brackets import read_tree as read_tree
-from .brackets import read_treebank as read_treebank
-from .brackets import write_tree as write_tree
-from .codec import TreeCodec as TreeCodec
-from .codec import grows as grows
+from .brackets import read_tree as read_tree, read_treebank as read_treebank, write_tree as write_tree
+from .codec import TreeCodec as TreeCodec, grows as grows
 from .expressions import read_function as read_function
-from .frames import Memory as Memory
-from .frames import apply_substitution as apply_substitution
-from .frames import check_substitutes as check_substitutes
-from .frames import make_frame as make_frame
-from .frames import make_substitution as make_substitution
-from .frames import open_frame as open_frame
-from .functions import INPUT as INPUT
-from .functions import TreeFunction as TreeFunction
-from .functions import cons as cons
-from .functions import cons0 as cons0
-from .functions import cons1 as cons1
-from .functions import ex0 as ex0
-from .functions import ex1 as ex1
-from .functions import ex_root as ex_root
-from .functions import map_symbols as map_symbols
-from .generate import check_shape as check_shape
-from .generate import depths_for as depths_for
-from .generate import random_function as random_function
-from .generate import random_tree as random_tree
+from .frames import (
+    Memory as Memory,
+    apply_substitution as apply_substitution,
+    check_substitutes as check_substitutes,
+    make_frame as make_frame,
+    make_substitution as make_substitution,
+    open_frame as open_frame,
+)
+from .functions import (
+    INPUT as INPUT,
+    TreeFunction as TreeFunction,
+    cons as cons,
+    cons0 as cons0,
+    cons1 as cons1,
+    ex0 as ex0,
+    ex1 as ex1,
+    ex_root as ex_root,
+    map_symbols as map_symbols,
+)
+from .generate import (
+    check_shape as check_shape,
+    depths_for as depths_for,
+    random_function as random_function,
+    random_tree as random_tree,
+)
 from .linear_maps import LinearMap as LinearMap
-from .records import RecordCodec as RecordCodec
-from .records import StringCodec as StringCodec
-from .relations import FROM_LEFT as FROM_LEFT
-from .relations import FROM_RIGHT as FROM_RIGHT
-from .relations import OCCURS as OCCURS
-from .relations import Format as Format
-from .relations import FormatCodec as FormatCodec
-from .relations import Relation as Relation
+from .records import RecordCodec as RecordCodec, StringCodec as StringCodec
+from .relations import (
+    FROM_LEFT as FROM_LEFT,
+    FROM_RIGHT as FROM_RIGHT,
+    OCCURS as OCCURS,
+    Format as Format,
+    FormatCodec as FormatCodec,
+    Relation as Relation,
+)
 from .tensor_trees import TensorTrees as TensorTrees
-from .tree_codecs import Transformed as Transformed
-from .tree_codecs import transform as transform
-from .tree_codecs import tree_codec as tree_codec
-from .trees import MAX_DEPTH as MAX_DEPTH
-from .trees import MAX_NODES as MAX_NODES
-from .trees import Tree as Tree
+from .tree_codecs import Transformed as Transformed, transform as transform, tree_codec as tree_codec
+from .trees import MAX_DEPTH as MAX_DEPTH, MAX_NODES as MAX_NODES, Tree as Tree

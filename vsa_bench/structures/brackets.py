@@ -5,14 +5,15 @@ import sys
 from typing import Any, Literal, NoReturn, get_args
 
 from vsa_bench import files
-from vsa_bench.errors import VsaError, check_memory, expected, unknown_name
-from vsa_bench.structures.trees import MAX_DEPTH, MAX_NODES, Path, Tree
+from vsa_bench.checks import expected, one_of
+from vsa_bench.errors import VsaError, check_memory
+from vsa_bench.structures.trees import MAX_DEPTH, MAX_NODES, PENN_SYMBOL, Path, Tree, bracketed
 
 Notation = Literal["square", "penn"]
 
 # Each token is an opening bracket with any label, a closing bracket, or a symbol. Penn tokens are NLTK's.
-_PENN_SYMBOL, _SQUARE_SYMBOL = r"(?:\\[()]|[^\s()])++", r"(?:\\.|[^\s\[\]])++"
-_PENN = re.compile(rf"(\()\s*({_PENN_SYMBOL})?|(\))|({_PENN_SYMBOL})")
+_SQUARE_SYMBOL = r"(?:\\.|[^\s\[\]])++"
+_PENN = re.compile(rf"(\()\s*({PENN_SYMBOL})?|(\))|({PENN_SYMBOL})")
 _SQUARE = re.compile(rf"(\[)(?:_({_SQUARE_SYMBOL}))?|(\])|({_SQUARE_SYMBOL})", re.DOTALL)
 _SQUARE_LABELLED = re.compile(rf"(\[)\s*_?({_SQUARE_SYMBOL})?|(\])|({_SQUARE_SYMBOL})", re.DOTALL)
 _COMMENTS = re.compile(
@@ -151,41 +152,6 @@ def as_tree(tree: object) -> Tree:
     return Tree.from_nltk(tree) if hasattr(tree, "treepositions") else read_tree(tree)  # type: ignore[arg-type]
 
 
-def _square_symbol(symbol: str) -> str:
-    return re.sub(r"[\s\[\]\\]|^[_(#]", r"\\\g<0>", symbol)
-
-
-def _penn_symbol(symbol: str) -> str:
-    if not re.fullmatch(_PENN_SYMBOL, symbol):
-        raise VsaError(f"Penn brackets cannot hold the symbol {symbol!r}; use square brackets")
-    return symbol
-
-
 def write_tree(tree: Tree, notation: Notation = "square") -> str:
     """The text that `read_tree` reads back as this tree."""
-    if str(notation) not in get_args(Notation):
-        raise VsaError(unknown_name("notation", notation, get_args(Notation)))
-    tree, penn = as_tree(tree), notation == "penn"
-    opening, closing, spell = ("(", ")", _penn_symbol) if penn else ("[", "]", _square_symbol)
-    symbols, pieces, open_count = tree.bindings, [""], 0
-    if not (penn or tree.depth) and "\n" in (tree.label or ""):  # bare, its first line could pass for a banner
-        return f"[_{spell(symbols[()])}]"
-
-    def close(count: int) -> None:
-        escapes = penn and count > 0 and pieces[-1].endswith("\\")  # the backslash would take the bracket
-        pieces.append(" " * escapes + closing * count)
-
-    for path, count in tree.shape.items():
-        close(open_count - len(path))
-        open_count = len(path)
-        after_bare_bracket = bool(path) and not path[-1] and path[:-1] not in symbols
-        pieces.append(" " * (bool(path) and not after_bare_bracket))
-        label = spell(symbols[path]) if path in symbols else ""
-        # In Penn brackets the first symbol is a label, so a leaf in that place needs brackets of its own.
-        if count or not label or (penn and (after_bare_bracket or not path)):
-            pieces.append(opening + ("_" if label and not penn else "") + label)
-            open_count += 1
-        else:
-            pieces.append(label)
-    close(open_count)
-    return "".join(pieces)
+    return bracketed(as_tree(tree), one_of(notation, "notation", get_args(Notation)) == "penn")

@@ -10,7 +10,8 @@ from vsa_bench.algebra.codebook import Codebook
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.stream import Stream, derive
 from vsa_bench.algebra.vector import Vector
-from vsa_bench.errors import Unsupported, VsaError, check_memory, expected, whole_number
+from vsa_bench.checks import expected, whole_number
+from vsa_bench.errors import Unsupported, VsaError, check_memory
 from vsa_bench.structures.brackets import as_tree
 from vsa_bench.structures.functions import TreeFunction
 from vsa_bench.structures.trees import MAX_NODES, Path, Tree

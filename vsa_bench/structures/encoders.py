@@ -11,7 +11,8 @@ from vsa_bench.algebra.options import option
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.stream import Stream
 from vsa_bench.algebra.vector import Vector
-from vsa_bench.errors import Unsupported, VsaError, check_memory, expected, unknown_name, whole_number
+from vsa_bench.checks import expected, whole_number
+from vsa_bench.errors import Unsupported, VsaError, check_memory, unknown_name
 from vsa_bench.structures.codec import a_scheme
 from vsa_bench.structures.ngrams import NgramSums, character_codes, check_ngrams
 

@@ -3,7 +3,8 @@
 import re
 from typing import NoReturn
 
-from vsa_bench.errors import expected, unknown_name
+from vsa_bench.checks import expected
+from vsa_bench.errors import unknown_name
 from vsa_bench.structures.brackets import fail_at, unescaped
 from vsa_bench.structures.functions import INPUT, MAX_NESTING, TreeFunction, map_symbols
 
@@ -12,7 +13,7 @@ _PUNCTUATION = ("(", ")", ",", "->", "")
 _TOKEN = re.compile(r"->|[(),]|(?:\\.|(?!->)[^\s(),])++|\Z", re.DOTALL)
 
 
-class _Reader:
+class _FunctionReader:
     def __init__(self, text: str) -> None:
         self.text, self._tokens = text, _TOKEN.finditer(text)
         self.token = next(self._tokens)
@@ -74,7 +75,7 @@ class _Reader:
 
 def read_function(text: str) -> TreeFunction:
     """An expression in ``s``. In a symbol, a backslash makes the next character part of it."""
-    reader = _Reader(expected(text, str, "a tree function or its text"))
+    reader = _FunctionReader(expected(text, str, "a tree function or its text"))
     function = reader.function()
     if reader.token[0] == ")":
         reader.fail("unbalanced brackets: this ) closes nothing")
@@ -85,9 +86,3 @@ def read_function(text: str) -> TreeFunction:
 
 def as_function(function: TreeFunction | str) -> TreeFunction:
     return function if isinstance(function, TreeFunction) else read_function(function)
-
-
-def write_function(function: TreeFunction) -> str:
-    pairs = [" -> ".join(re.sub(r"[\s(),>\\]", r"\\\g<0>", symbol) for symbol in p) for p in function.symbols.pairs]
-    inside = ", ".join([*map(write_function, function.arguments), *pairs])
-    return f"{function.name}({inside})" if inside else function.name

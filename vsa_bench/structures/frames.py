@@ -2,7 +2,8 @@
 
 from vsa_bench.algebra.scheme import Scheme, Vectors
 from vsa_bench.algebra.vector import Vector
-from vsa_bench.errors import Unsupported, VsaError, expected
+from vsa_bench.checks import expected
+from vsa_bench.errors import Unsupported, VsaError
 from vsa_bench.structures.codec import a_scheme
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -114,9 +115,10 @@ class TreeFunction:
         return sorted({new for term in self.terms for _, new in term.symbols.pairs})
 
     def __str__(self) -> str:
-        from vsa_bench.structures.expressions import write_function
-
-        return write_function(self)
+        """The text that `read_function` reads back."""
+        pairs = [" -> ".join(re.sub(r"[\s(),>\\]", r"\\\g<0>", name) for name in pair) for pair in self.symbols.pairs]
+        inside = ", ".join([*map(str, self.arguments), *pairs])
+        return f"{self.name}({inside})" if inside else self.name
 
     def __repr__(self) -> str:
         return f"read_function({str(self)!r})"

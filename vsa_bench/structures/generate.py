@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from functools import reduce
 
 from vsa_bench.algebra.stream import Stream
-from vsa_bench.errors import Unsupported, whole_number
+from vsa_bench.checks import whole_number
+from vsa_bench.errors import Unsupported
 from vsa_bench.structures.functions import INPUT, TreeFunction, cons, ex0, ex1
 from vsa_bench.structures.trees import MAX_DEPTH, MAX_NODES, Path, Tree
 

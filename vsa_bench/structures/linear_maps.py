@@ -14,7 +14,8 @@ import numpy as np
 from vsa_bench import kernels
 from vsa_bench.algebra.rows import Rows
 from vsa_bench.algebra.vector import Vector
-from vsa_bench.errors import Unsupported, check_memory, whole_number
+from vsa_bench.checks import whole_number
+from vsa_bench.errors import Unsupported, check_memory
 from vsa_bench.structures.functions import UNCHANGED, SymbolMap, Term, TreeFunction
 from vsa_bench.structures.trees import Path
 
@@ -38,7 +39,7 @@ class FillerMap(NamedTuple):
         return (points.reshape(-1, self.duals.shape[1]) @ self.duals.T @ self.targets).reshape(points.shape)
 
 
-class Factors(NamedTuple):
+class CompiledTerm(NamedTuple):
     """One term of a compiled function: a finite map on the outer role axes, and a matrix on the filler's axis."""
 
     moves: tuple[Term, ...]
@@ -69,7 +70,7 @@ class LinearMap:
         groups: dict[tuple[SymbolMap, int | None], list[Term]] = defaultdict(list)
         for term in function.terms:
             groups[term.symbols, len(term.source) if term.root_only else None].append(term)
-        self.terms = [Factors(tuple(moves), self._filler_map(symbols)) for (symbols, _), moves in groups.items()]
+        self.terms = [CompiledTerm(tuple(moves), self._filler_map(symbols)) for (symbols, _), moves in groups.items()]
         self.growth = max([0, *(len(term.target) - len(term.source) for term in function.terms)])
         """How much deeper than its input an output can be."""
         roles = self.scheme.stack([codec.role((0,)), codec.role((1,))])

@@ -13,7 +13,8 @@ from vsa_bench.algebra.codebook import Codebook
 from vsa_bench.algebra.rows import Integers
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.vector import Vector
-from vsa_bench.errors import Unsupported, whole_number
+from vsa_bench.checks import whole_number
+from vsa_bench.errors import Unsupported
 from vsa_bench.structures.codec import Nodes, fixed_roles, with_terms
 from vsa_bench.structures.expressions import as_function
 from vsa_bench.structures.functions import UNCHANGED, Term, TreeFunction

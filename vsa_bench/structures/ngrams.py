@@ -17,7 +17,8 @@ from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.signs import SignSpace
 from vsa_bench.algebra.space import Space
 from vsa_bench.algebra.vector import Vector
-from vsa_bench.errors import check_memory, whole_number
+from vsa_bench.checks import whole_number
+from vsa_bench.errors import check_memory
 from vsa_bench.structures.products import check_product, check_sequence, is_xor
 
 MAX_N = 32

@@ -15,17 +15,17 @@ from vsa_bench.structures.codec import grows
 
 MAX_GROWN_COMPONENTS = 1 << 16
 
-Answer = TypeVar("Answer")
+Fact = TypeVar("Fact")
 Components = Callable[[Vector], np.ndarray]
 
 
-def asked_once(question: Callable[..., Answer]) -> Callable[..., Answer]:
+def asked_once(question: Callable[..., Fact]) -> Callable[..., Fact]:
     """Ask once for each scheme and size, of a copy, so that no seed matters and no symbols are used up."""
     # A plugin that is registered again keeps its names, so its classes are part of the key.
     remembered = lru_cache(maxsize=256)(lambda parts, *arguments: question(*arguments))
 
     @wraps(question)
-    def ask(scheme: Scheme, *more: Any) -> Answer:
+    def ask(scheme: Scheme, *more: Any) -> Fact:
         return remembered(tuple(choice.part for choice in scheme.blueprint.choices), scheme.reseeded(0), *more)
 
     return ask

@@ -8,7 +8,8 @@ import numpy as np
 
 from vsa_bench.algebra.codebook import Codebook
 from vsa_bench.algebra.vector import Vector
-from vsa_bench.errors import VsaError, expected, whole_number
+from vsa_bench.checks import expected, whole_number
+from vsa_bench.errors import VsaError
 from vsa_bench.structures.codec import fixed_roles, fixed_symbols, grows, named
 
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.vector import Vector
-from vsa_bench.errors import VsaError, expected, unknown_name
+from vsa_bench.checks import expected
+from vsa_bench.errors import VsaError, unknown_name
 from vsa_bench.structures.codec import a_scheme
 from vsa_bench.structures.products import check_sequence
 

@@ -23,7 +23,8 @@ from vsa_bench.algebra.rows import Bits
 from vsa_bench.algebra.scheme import Scheme, Vectors
 from vsa_bench.algebra.stream import Stream, derive
 from vsa_bench.algebra.vector import Vector
-from vsa_bench.errors import Unsupported, VsaError, check_memory, whole_number
+from vsa_bench.checks import whole_number
+from vsa_bench.errors import Unsupported, VsaError, check_memory
 from vsa_bench.structures.products import Components, check_product, is_xor, multiplied_components, near_miss_variance
 
 VARIANTS = ("stochastic", "classical")
@@ -38,7 +39,7 @@ _ROUNDING = 0.005  # of a similarity, where codebooks are held in bytes
 
 Attempt = tuple[np.ndarray, float, int]
 """The best symbols seen, the similarity of their product to the vector, and the sweeps made."""
-Search = Callable[[int], Attempt]
+Attempter = Callable[[int], Attempt]
 """Makes the next attempt, given how many sweeps came before."""
 
 
@@ -138,7 +139,7 @@ class Resonator:
         index, similarity = self._polished(vector, index, similarity)
         return Factors(index, similarity, similarity >= self.accept, sweeps)
 
-    def _searched(self, attempt: Search) -> Attempt:
+    def _searched(self, attempt: Attempter) -> Attempt:
         """Make attempts until one is accepted or the sweeps run out."""
         best, highest, sweeps = np.zeros(0, np.int64), -math.inf, 0
         while sweeps < self.iterations and highest < self.accept:
@@ -152,13 +153,13 @@ class Resonator:
         last = min(done + _SWEEPS_IN_ONE_CALL, self.iterations)
         return run(thresholds, self.jitter, accept, key >> 1, done, last, _PERIOD[self.variant])
 
-    def _on_signs(self, vector: Vector, rng: Stream) -> Search:
+    def _on_signs(self, vector: Vector, rng: Stream) -> Attempter:
         books = [book.rows.values for book in self.codebooks]
         network = np.concatenate(books), self._starts, kernels.resonance.panels(books), self.scheme.dim
         run = partial(kernels.resonance.on_signs, vector.rows.values[0], *network)
         return partial(self._in_kernel, run, self.accept, rng.key())
 
-    def _on_complex(self, vector: Vector, rng: Stream, read: Components) -> Search:
+    def _on_complex(self, vector: Vector, rng: Stream, read: Components) -> Attempter:
         if self._bytes is None:
             check_memory(16 * self._starts[-1] * self.scheme.space.real_dim, "the codebooks as complex numbers")
             books = (kernels.resonance.complex_bytes(read(book)) for book in self.codebooks)
@@ -174,7 +175,7 @@ class Resonator:
 
         return attempt
 
-    def _on_points(self, vector: Vector, rng: Stream) -> Search:
+    def _on_points(self, vector: Vector, rng: Stream) -> Attempter:
         """Independent walkers share each call to the scheme, and every sweep of every walker counts."""
         scheme, books, period = self.scheme, self.codebooks, _PERIOD[self.variant]
         check_memory(4 * sum(map(len, books)) * scheme.embed(books[0][0]).size, "the embedded codebooks")

@@ -11,7 +11,8 @@ import numpy as np
 from vsa_bench.algebra.codebook import Codebook
 from vsa_bench.algebra.rows import Rows
 from vsa_bench.algebra.vector import Vector
-from vsa_bench.errors import Unsupported, check_memory, describe_bytes, expected, whole_number
+from vsa_bench.checks import expected, whole_number
+from vsa_bench.errors import Unsupported, check_memory, describe_bytes
 from vsa_bench.structures.codec import Nodes, TreeCodec, fixed_roles, named, with_terms
 from vsa_bench.structures.expressions import as_function
 from vsa_bench.structures.functions import TreeFunction

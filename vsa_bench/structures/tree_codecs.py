@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 from vsa_bench.algebra.codebook import Codebook
 from vsa_bench.algebra.stream import derive
-from vsa_bench.errors import MAX_DIM, TooLarge, Unsupported, one_of
+from vsa_bench.checks import one_of
+from vsa_bench.errors import MAX_DIM, TooLarge, Unsupported
 from vsa_bench.host import assembly
 from vsa_bench.structures.brackets import as_tree
 from vsa_bench.structures.codec import TreeCodec, grows, named
@@ -58,14 +59,14 @@ def transform(
     names = sorted({*tree.symbols, *function.new_symbols()}) or ["unused"]
 
     def run(size: int, key: int) -> Transformed:
-        made = assembly.fitted(scheme, size, key, roles=children)
+        made = assembly.fitted_scheme(scheme, size, key, roles=children)
         codec = tree_codec(made.codebook(names), encoding, children)
         found = codec.decode(codec.apply(function, codec.encode(tree)))
         return Transformed(found, made.dim, found == expected)
 
     if dim is not None:
         return run(dim, seed)
-    probe, nodes = assembly.fitted(scheme, max(assembly.DEFAULT_DIM, children), seed, children), len(tree.shape)
+    probe, nodes = assembly.fitted_scheme(scheme, max(assembly.DEFAULT_DIM, children), seed, children), len(tree.shape)
     most = min(MAX_DIM, _MOST_COMPONENTS >> max(31, nodes + len(expected.shape) - 1).bit_length())
     if grows(probe):  # exact, once fillers have room to differ or, for a matrix to map them, to be independent
         independent = any(term.symbols.pairs or not term.symbols.keeps_others for term in function.terms)

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any
 
-from vsa_bench.errors import VsaError, expected, whole_number
+from vsa_bench.checks import expected, whole_number
+from vsa_bench.errors import VsaError
 
 Path = tuple[int, ...]
 """The children to take from the root down. The paper writes a path from the other end: its 01 is (1, 0)."""
 
 MAX_DEPTH = 500
 MAX_NODES = 100_000
+PENN_SYMBOL = r"(?:\\[()]|[^\s()])++"
 
 
 class Tree:
@@ -164,9 +167,7 @@ class Tree:
         return hash(frozenset(self._symbols.items()))
 
     def __str__(self) -> str:
-        from vsa_bench.structures.brackets import write_tree
-
-        return write_tree(self)
+        return bracketed(self)
 
     def __repr__(self) -> str:
         return f"read_tree({str(self)!r})"
@@ -180,3 +181,40 @@ def _check_nodes(count: int) -> None:
 def _check_depth(depth: int) -> None:
     if depth > MAX_DEPTH:
         raise VsaError(f"a tree may be nested at most {MAX_DEPTH} deep")
+
+
+def _square_symbol(symbol: str) -> str:
+    return re.sub(r"[\s\[\]\\]|^[_(#]", r"\\\g<0>", symbol)
+
+
+def _penn_symbol(symbol: str) -> str:
+    if not re.fullmatch(PENN_SYMBOL, symbol):
+        raise VsaError(f"Penn brackets cannot hold the symbol {symbol!r}; use square brackets")
+    return symbol
+
+
+def bracketed(tree: Tree, penn: bool = False) -> str:
+    """A tree in square brackets, or in Penn's."""
+    opening, closing, spell = ("(", ")", _penn_symbol) if penn else ("[", "]", _square_symbol)
+    symbols, pieces, open_count = tree.bindings, [""], 0
+    if not (penn or tree.depth) and "\n" in (tree.label or ""):  # bare, its first line could pass for a banner
+        return f"[_{spell(symbols[()])}]"
+
+    def close(count: int) -> None:
+        escapes = penn and count > 0 and pieces[-1].endswith("\\")  # the backslash would take the bracket
+        pieces.append(" " * escapes + closing * count)
+
+    for path, count in tree.shape.items():
+        close(open_count - len(path))
+        open_count = len(path)
+        after_bare_bracket = bool(path) and not path[-1] and path[:-1] not in symbols
+        pieces.append(" " * (bool(path) and not after_bare_bracket))
+        label = spell(symbols[path]) if path in symbols else ""
+        # In Penn brackets the first symbol is a label, so a leaf in that place needs brackets of its own.
+        if count or not label or (penn and (after_bare_bracket or not path)):
+            pieces.append(opening + ("_" if label and not penn else "") + label)
+            open_count += 1
+        else:
+            pieces.append(label)
+    close(open_count)
+    return "".join(pieces)

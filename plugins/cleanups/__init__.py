@@ -1,0 +1,1 @@
+"""Cleanups and joint decoders."""

@@ -1,0 +1,1 @@
+"""Schemes, with their spaces, bindings, superpositions and quotations."""

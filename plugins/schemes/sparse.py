@@ -1,0 +1,226 @@
+"""Spaces of sparse bits, and what noise means in them.
+
+A vector is embedded as its bits less their mean, so similarity is the correlation: unrelated vectors
+score about 0 however many ones they have. Among symbols it ranks as the overlap does.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from vsa_bench import kernels
+from vsa_bench.plugin import Bits, Dense, Noise, Packed, Rows, Space, Stream, VsaError, check_memory, option, shortcut
+
+from ..noise.dense import Flip, Gauss, QuantizeAnyShape
+
+
+class Ones(Packed):
+    """Bits of 0 and 1, packed as `vsa_bench.kernels.sparse` lays them out."""
+
+    __slots__ = ()
+
+    def _bytes(self) -> np.ndarray:
+        check_memory(4 * len(self.values) * self.dim, "the unpacked vectors")
+        return np.unpackbits(self.values.view(np.uint8), axis=1, count=self.dim, bitorder="little")
+
+    def array(self) -> np.ndarray:
+        return self._bytes().astype(np.float32)
+
+    def rearranged(self, move: Callable[[np.ndarray], np.ndarray]) -> Rows:
+        return self.like(kernels.bits.pack(move(self._bytes())))
+
+    def rolled(self, places: np.ndarray) -> Rows:
+        return self.like(kernels.bits.rotate(self.values, self.dim, places))
+
+    def cycled(self, cycle_of: Callable[[int], Any], steps: np.ndarray) -> Rows:
+        return self.like(kernels.sparse.cycle(self.values, cycle_of(self.dim), steps))
+
+    @classmethod
+    def from_stored(cls, arrays: Mapping[str, np.ndarray], template: Rows) -> Rows:
+        return template.like(Bits.from_stored(arrays, template).values)
+
+
+class Counts(Rows):
+    """The sum behind a superposition. `Dense` rows, in these spaces, are points of the embedding."""
+
+    __slots__ = ()
+
+
+class Invert(Noise):
+    """Each bit is inverted with probability P."""
+
+    level_name = Flip.level_name
+
+    def corrupt(self, array: np.ndarray, rng: Stream) -> np.ndarray:
+        return (array != 0) ^ (rng.uniform(array.shape) < self.level)
+
+
+class Drop(Noise):
+    """Each one becomes a zero with probability P."""
+
+    level_name = "share of components erased"
+
+    def corrupt(self, array: np.ndarray, rng: Stream) -> np.ndarray:
+        return array * (rng.uniform(array.shape) >= self.level)
+
+
+class Rethreshold(Noise):
+    """White noise against the variance of each vector's bits, which are then cut at one half."""
+
+    levels, level_name = Gauss.levels, Gauss.level_name
+
+    def corrupt(self, array: np.ndarray, rng: Stream) -> np.ndarray:
+        spread = array.std(axis=1, keepdims=True) * np.float32(10 ** (-self.level / 20))
+        return array + rng.normal(array.shape) * spread > 0.5
+
+
+class Bitmap(QuantizeAnyShape):
+    """Nothing is lost: the vector is stored component by component, and no longer as the places of its ones."""
+
+    def corrupt(self, array: np.ndarray, rng: Stream) -> np.ndarray:
+        return array
+
+
+class _SparseBits(Space):
+    forms = (Ones, Counts, Dense)
+    holds_sums = isotropic = False
+    noise_models = {"flip": Invert, "erase": Drop, "gauss": Rethreshold, "quantize": Bitmap}
+    in_blocks: ClassVar[bool] = False
+    weight: int
+    """The ones in a symbol."""
+
+    @property
+    def symbol_bytes(self) -> float:
+        return 8 * ((self.dim + 63) // 64)
+
+    @property
+    def symbol_length(self) -> float:
+        return math.sqrt(self.weight * (1 - self.weight / self.dim))
+
+    def _drawn(self, count: int, model: np.ndarray, share: float, rng: Stream) -> Rows:
+        return Ones(kernels.sparse.draw(rng.key(), count, self.dim, model, share, self.in_blocks), self.dim)
+
+    def draw(self, count: int, rng: Stream) -> Rows:
+        return self._drawn(count, np.zeros(self.weight, np.intp), 0, rng)
+
+    @shortcut("draw")
+    def draw_correlated(self, count: int, correlation: float, rng: Stream) -> Rows:
+        return self._drawn(count, np.flatnonzero(self.draw(1, rng).array()), math.sqrt(correlation), rng)
+
+    def hold(self, array: np.ndarray) -> Rows:
+        return Ones(kernels.bits.pack(array > 0), self.dim)
+
+    def validate(self, array: np.ndarray) -> None:
+        if not np.isin(array, (0, 1)).all():
+            raise VsaError("a sparse binary vector holds only 0 and 1")
+
+    def bits(self, rows: Rows) -> np.ndarray:
+        """The packed rows or, for points of the embedding, the symbols nearest to them."""
+        return (rows if isinstance(rows, Ones) else self.symbols_near(rows.values, rows)).values
+
+    def join(self, parts: list[Rows]) -> Rows:
+        if len({type(part) for part in parts}) == 1:
+            return super().join(parts)
+        if any(isinstance(part, Dense) for part in parts):
+            return Dense(np.concatenate([self.embed(part) for part in parts]))
+        return Counts(np.concatenate([part.array() for part in parts]))
+
+    def embed(self, rows: Rows, like: Rows | None = None) -> np.ndarray:
+        array = rows.array()
+        return array if isinstance(rows, Dense) else array - array.mean(axis=1, keepdims=True)
+
+    @shortcut("embed", "comparable")
+    def similarities(self, left: Rows, right: Rows) -> np.ndarray:
+        if not (isinstance(left, Ones) and isinstance(right, Ones)):
+            return super().similarities(left, right)
+        scores = kernels.cosine.matrix(left.values, right.values, self.dim)
+        kernels.sparse.correlate(
+            scores, kernels.sparse.count(left.values), kernels.sparse.count(right.values), self.dim
+        )
+        return scores
+
+    def nearest(self, queries: Rows, codebook: Rows) -> tuple[np.ndarray, np.ndarray] | None:
+        if not (isinstance(queries, Ones) and isinstance(codebook, Ones)):
+            return None
+        ones, weights = kernels.sparse.count(queries.values), kernels.sparse.count(codebook.values)
+        if np.count_nonzero(weights - weights[0]):
+            return None
+        # Among rows of one weight, the best correlated is the one at the least Hamming distance.
+        index, score = kernels.cosine.nearest(queries.values, codebook.values, self.dim)
+        kernels.sparse.correlate(score.reshape(-1, 1), ones, weights[:1], self.dim)
+        index[ones % self.dim == 0] = -1
+        return index, score
+
+    def add(self, left: Rows, right: Rows) -> Rows:
+        return Counts(left.array() + right.array())
+
+    def add_up(self, rows: Rows, ends: np.ndarray, weights: np.ndarray | None) -> Rows:
+        if not isinstance(rows, Ones):
+            return super().add_up(rows, ends, weights)
+        check_memory(4 * len(ends) * self.dim, "the sums")
+        out = np.empty((len(ends), self.dim), np.float32)
+        kernels.sparse.add_up(rows.values, np.ones(len(rows)) if weights is None else weights, ends, out)
+        return Counts(out)
+
+    def normalize(self, rows: Rows) -> Rows:
+        return rows if isinstance(rows, Ones) else super().normalize(Dense(self.embed(rows)))
+
+    def stored_bits(self, rows: Rows) -> float:
+        """The index bits of each one, on average over the rows."""
+        return float(kernels.sparse.count(self.bits(rows)).mean()) * (self.dim - 1).bit_length()
+
+
+class SparseSpace(_SparseBits):
+    """Symbols with ``ones`` ones anywhere, by default sqrt(dim) of them."""
+
+    kind = "sparse"
+    size_rule = "at least 2, and at least twice the ones"
+    ones: int | None = option(None, int, minimum=1)
+
+    @classmethod
+    def accepts_dim(cls, dim: int, settings: dict[str, Any]) -> bool:
+        return dim >= 2 * (settings["ones"] or round(math.sqrt(dim)))
+
+    @cached_property
+    def weight(self) -> int:  # type: ignore[override]
+        return self.ones or round(math.sqrt(self.dim))
+
+    def symbols_near(self, points: np.ndarray, like: Rows) -> Rows:
+        return Ones(kernels.sparse.largest(points, self.weight, self.key), self.dim)
+
+
+class BlockSpace(_SparseBits):
+    """Symbols with a single one in each of ``blocks`` equal blocks, by default sqrt(dim) of them."""
+
+    kind = "sparse block"
+    size_rule = "a perfect square from 4 or, if blocks is set, two or more times that"
+    in_blocks = True
+    blocks: int | None = option(None, int, minimum=1)
+
+    def __init__(self, dim: int, settings: dict[str, Any], key: int) -> None:
+        super().__init__(dim, settings, key)
+        self.weight = self.blocks or math.isqrt(dim)
+        self.block_size = dim // self.weight
+
+    @classmethod
+    def accepts_dim(cls, dim: int, settings: dict[str, Any]) -> bool:
+        if blocks := settings["blocks"]:
+            return dim % blocks == 0 and dim > blocks
+        return math.isqrt(dim) ** 2 == dim > 1
+
+    def with_ones_at(self, places: np.ndarray) -> Rows:
+        """Symbols from the place of the one within each block."""
+        flags = places[:, :, None] == np.arange(self.block_size, dtype=places.dtype)
+        return Ones(kernels.bits.pack(flags.reshape(len(places), self.dim)), self.dim)
+
+    def symbols_near(self, points: np.ndarray, like: Rows) -> Rows:
+        return self.with_ones_at(kernels.votes.winners(points, self.block_size, self.key))
+
+    def stored_bits(self, rows: Rows) -> float:
+        first = rows.take(slice(8)).array().reshape(-1, self.block_size)
+        if (np.count_nonzero(first, axis=1) == 1).all():  # then a place within its block is enough
+            return self.weight * (self.block_size - 1).bit_length()
+        return super().stored_bits(rows)

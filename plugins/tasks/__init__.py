@@ -1,0 +1,1 @@
+"""Tasks, for `measure`, `size` and experiments."""

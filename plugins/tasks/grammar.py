@@ -1,0 +1,138 @@
+"""Tasks on grammars: parsing by diffusion, and speech errors from disrupted weights."""
+
+from __future__ import annotations
+
+import random
+from typing import Any
+
+import numpy as np
+
+from vsa_bench import grammar
+from vsa_bench.harmony import disruption
+from vsa_bench.harmony.error_rate import Overlap, exact_error_rate
+from vsa_bench.plugin import Result, Scheme, Task, TooLarge, Trial, Unsupported, VsaError, hookimpl, option
+
+ENGLISH = """
+S -> NP VP
+NP -> Det N | Det Adj N | NP PP | 'she'
+VP -> V | V NP | VP PP | V 'that' S
+PP -> P NP
+Det -> 'the' | 'a'
+Adj -> 'old'
+N -> 'dog' | 'man' | 'telescope' | 'saw'
+V -> 'barks' | 'saw' | 'knows'
+P -> 'with' | 'near'
+"""
+
+
+class _WithoutVocab(Task):
+    noise_targets = ()
+    default_vocab = 1
+
+    def check(self, scheme: Scheme) -> None:
+        if self.vocab != self.default_vocab:
+            raise VsaError("this task has no vocab to set")
+
+
+class Parsing(_WithoutVocab):
+    """A random grammatical sentence of k words; whether any run settles on a legal tree for it."""
+
+    value_name = "share of sentences parsed"
+    items_name = "words"
+    default_items, default_trials = 6, 50
+    draws_symbols = False
+    input_options = ("data",)
+    columns = ("readout",)
+    data: str | None = option(None)
+    """A grammar file, in place of a small grammar of English."""
+    rules: int | None = option(None, int, minimum=10, maximum=50)
+    """Draw a fresh random grammar of this many rules for each trial instead."""
+    readout: str = option("cleanup", choices=["exact", "cleanup"])
+    runs: int = option(64, minimum=1, maximum=10**6)
+
+    def roles_needed(self) -> int:
+        return self.items * (self.items + 1) // 2
+
+    def check(self, scheme: Scheme) -> None:
+        super().check(scheme)
+        if self.data and self.rules:
+            raise VsaError("give a grammar file or a number of rules, not both")
+        self._given = grammar.read_grammar(self.data) if self.data else grammar.RewriteGrammar.from_text(ENGLISH)
+        self._parse(Trial(self, scheme, 0, 0), runs=1)  # meets any refusal that does not depend on the draw
+
+    def _grammar(self, rng: random.Random) -> grammar.RewriteGrammar:
+        while self.rules:
+            if grammar.has_sentences(drawn := grammar.random_grammar(self.rules, rng), self.items):
+                return drawn
+        return self._given
+
+    def _parse(self, trial: Trial, runs: int) -> bool:
+        rng = random.Random(trial.rng.key())
+        words = grammar.random_sentence(rules := self._grammar(rng), self.items, rng)
+        settings: dict[str, Any] = {"readout": self.readout, "runs": runs, "seed": trial.rng.key()}
+        return grammar.parse(rules, words, trial.scheme, every=False, explain=False, **settings).found
+
+    def run(self, trial: Trial) -> float:
+        try:
+            return float(self._parse(trial, self.runs))
+        except TooLarge:
+            raise
+        except Unsupported:  # this sentence has too many bindings for a dual basis at this dim
+            return 0.0
+
+    def probes(self, measure: str) -> int:
+        return 1
+
+    def extras(self, row: Result) -> dict[str, Any]:
+        return {"readout": self.readout}
+
+
+class Disruption(_WithoutVocab):
+    """Add noise to every weight of a network on the scheme's vectors, k times; how often the error then wins.
+
+    The theory is Goldrick and Daland's closed form. Like them, the value lets no element connect to itself.
+    """
+
+    value_name = "error rate"
+    items_name = "disruptions of each network"
+    default_items, default_trials = 20, 100
+    columns = ("self_connected", "self_connected_theory")
+    underlying: int = option(3, minimum=0, maximum=1000)
+    unique_target: int = option(2, minimum=0, maximum=1000)
+    unique_error: int = option(1, minimum=0, maximum=1000)
+    common: int = option(2, minimum=0, maximum=1000)
+    advantage: float = option(2.0, minimum=-1e6, maximum=1e6)
+    sigma: float = option(0.4, minimum=0, maximum=1e6)
+
+    @property
+    def overlap(self) -> Overlap:
+        return Overlap(self.underlying, self.unique_target, self.unique_error, self.common)
+
+    def roles_needed(self) -> int:
+        return disruption.roles_needed(self.overlap)
+
+    def check(self, scheme: Scheme) -> None:
+        super().check(scheme)
+        if not any(self.overlap.weight_counts()):
+            raise VsaError("with these counts, no weight tells the target from the error")
+        self._network(Trial(self, scheme, 0, 0))
+
+    def _network(self, trial: Trial) -> disruption.ProductionNetwork:
+        points = disruption.bound_elements(self.overlap, trial.symbols(disruption.elements(self.overlap)))
+        return disruption.ProductionNetwork(points, self.overlap, self.advantage, trial.rng)
+
+    def run(self, trial: Trial) -> dict[str, float]:
+        network = self._network(trial)
+        errors = np.mean([np.less(network.disrupted(self.sigma, trial.rng), 0) for _ in range(self.items)], axis=0)
+        return {"value": float(errors[0]), "self_connected": float(errors[1])}
+
+    def theory(self, scheme: Scheme) -> float | None:
+        return exact_error_rate(self.overlap, self.advantage, self.sigma)
+
+    def extras(self, row: Result) -> dict[str, float]:
+        return {"self_connected_theory": disruption.self_connected_error_rate(self.overlap, self.advantage, self.sigma)}
+
+
+@hookimpl
+def vsa_tasks() -> dict[str, type]:
+    return {"parse": Parsing, "disruption": Disruption}

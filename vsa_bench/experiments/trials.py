@@ -1,0 +1,136 @@
+"""Running a cell's trials, on as many threads as help, and summing them up in a row."""
+
+import math
+import time
+from array import array
+from collections.abc import Mapping
+from contextlib import suppress
+
+import numpy as np
+
+from vsa_bench import kernels
+from vsa_bench.algebra.task import Result, Trial
+from vsa_bench.errors import VsaError
+from vsa_bench.experiments.cell import Cell
+from vsa_bench.experiments.intervals import Estimate, estimate, median
+from vsa_bench.experiments.results import plain
+from vsa_bench.progress import Progress
+
+_ROUND_SECONDS = 0.15  # between chances to report progress and to take Ctrl-C
+_PILOT_SECONDS = 0.01
+_MOST_TIMED = 2000  # trials, which fix a median well enough
+
+Score = float | Mapping[str, float]
+
+
+class Sample:
+    """The trials of a cell so far. Trial i is the same whenever, and on whichever thread, it runs.
+
+    Samples made for different purposes are independent.
+    """
+
+    def __init__(self, cell: Cell, purpose: object = "measure") -> None:
+        self.cell = cell
+        self.task, self.scheme = cell.prepare()
+        self._key = cell.key(self.task, self.scheme, purpose)
+        self._scores: dict[str, array[float]] = {"value": array("d")}
+        self._pace: dict[int, float] = {}  # the latest seconds for a trial, by the number of threads
+        self._seconds = 0.0
+        self._alone: list[tuple[float, float]] = []  # trial and query times, with no other trial running
+        # The first trial measures sizes. It may also compile, so its time is used only if it stands alone.
+        first, start = Trial(self.task, self.scheme, self._key, 0), time.perf_counter()
+        self.sizes: dict[str, float] = {}
+        first.sizes = self.sizes
+        with kernels.blas.one_thread():
+            score = self.task.run(first)
+        self._first_seconds = time.perf_counter() - start
+        self._scores |= {measure: array("d") for measure in score} if isinstance(score, Mapping) else {}
+        self._keep([score])
+
+    def __len__(self) -> int:
+        return len(self._scores["value"])
+
+    def _keep(self, scores: list[Score]) -> None:
+        for score in scores:
+            shares = score if isinstance(score, Mapping) else {"value": score}
+            for measure, kept in self._scores.items():
+                with suppress(TypeError, KeyError):
+                    kept.append(shares[measure])
+                    if self.task.lowest - 1e-4 <= kept[-1] <= 1 + 1e-4:
+                        continue
+                name = type(self.task).__name__
+                raise VsaError(f"{name} gave a {measure} outside {self.task.lowest} to 1: {score!r:.80}")
+
+    def _run(self, number: int) -> Score:
+        return self.task.run(Trial(self.task, self.scheme, self._key, number))
+
+    def _run_alone(self, number: int) -> Score:
+        start, trial = time.perf_counter(), Trial(self.task, self.scheme, self._key, number)
+        score = self.task.run(trial)
+        self._alone.append((time.perf_counter() - start, trial.query_seconds))
+        return score
+
+    def _plan_round(self, left: int) -> tuple[int, int]:
+        """Threads and trials for the next round. Threads can lose to the GIL, so both ways are timed."""
+        if len(self) < 3:
+            return 1, min(left, max(1, min(8, int(_PILOT_SECONDS / self._pace.get(1, math.inf)))))
+        # A trial that takes seconds may hold gigabytes; its kernels use the other cores anyway.
+        most = max(1, min(kernels.threads.count(), left, int(1 / self._pace[1])))
+        if most not in self._pace and left * self._pace[1] > 2 * _PILOT_SECONDS:
+            return most, min(left, most * math.ceil(_PILOT_SECONDS / self._pace[1]))
+        threads = min((1, most), key=lambda count: self._pace.get(count, math.inf))
+        return threads, min(left, threads * math.ceil(_ROUND_SECONDS / self._pace[threads] / threads))
+
+    def extend(self, trials: int, progress: Progress | None = None) -> "Sample":
+        """Run trials until there are that many."""
+        with kernels.blas.one_thread():
+            while len(self) < trials:
+                threads, count = self._plan_round(trials - len(self))
+                start = time.perf_counter()
+                run = self._run if threads > 1 or len(self._alone) > _MOST_TIMED else self._run_alone
+                self._keep(kernels.threads.spread(run, range(len(self), len(self) + count), threads))
+                elapsed = max(time.perf_counter() - start, 1e-7)
+                self._seconds += elapsed
+                self._pace[threads] = elapsed / count
+                if progress:
+                    progress(len(self) / trials)
+        return self
+
+    def scores(self, measure: str = "value") -> np.ndarray:
+        return np.array(self._scores[measure])
+
+    def estimate(self, measure: str = "value") -> Estimate:
+        found = estimate(self.scores(measure), self.task.probes(measure), self.task.lowest)
+        return Estimate(found.value, *self.task.widened(*found)) if measure == "value" else found
+
+    def row(self) -> Result:
+        each = self._seconds / (len(self) - 1) if len(self) > 1 else self._first_seconds
+        row = self.cell.blank_row() | self.estimate()._asdict()
+        row |= {
+            "dim": self.scheme.dim,
+            "real_dim": self.scheme.space.real_dim,
+            "trials": len(self),
+            "theory": self.task.theory(self.scheme),
+            "bytes": self.sizes.get("trace"),
+            "codebook_bytes": self.sizes.get("codebook"),
+            "seconds": each * len(self),
+            "status": "ok",
+        }
+        if self.task.vectors is not None:
+            row["conversion"] = self.task.conversion(self.scheme).how
+        for name, times in zip(("trial_seconds", "query_seconds"), zip(*self._alone, strict=True), strict=False):
+            if times[0] < math.inf:
+                row |= _columns(name, median(list(times)))
+        for measure in self._scores:
+            if measure != "value":
+                row |= _columns(measure, self.estimate(measure))
+        return plain(row | dict(self.task.extras(row)))
+
+
+def _columns(name: str, found: Estimate) -> Result:
+    return {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}
+
+
+def measured(cell: Cell, progress: Progress | None = None) -> Result:
+    sample = Sample(cell)
+    return sample.extend(cell.trial_count(sample.task), progress).row()

@@ -1,0 +1,1 @@
+"""Optimality Theory: tableaux, rankings and maximum entropy."""

@@ -1,0 +1,64 @@
+"""`run` and `redraw`: from an experiment, or from stored runs, to a report."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from vsa_bench.errors import VsaError
+from vsa_bench.experiments import experiment, runner, store
+from vsa_bench.experiments.grid import refuse_if_none_ran
+from vsa_bench.files import FilePath
+from vsa_bench.progress import Progress
+from vsa_bench.report import merging, output
+from vsa_bench.report.assembled import Report
+
+
+def run(
+    source: FilePath | Mapping[str, Any] | None = None,
+    out: FilePath | None = None,
+    *,
+    scheme: str | list[str] | None = None,
+    trials: int | None = None,
+    seed: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> Report:
+    """Run an experiment: a TOML file, the same keys as a mapping, a bundled name, or by default "default".
+
+    With ``out``, cells are stored there as they finish, a second run resumes, and the page is written.
+    ``scheme``, ``trials`` and ``seed`` replace the experiment's own.
+    """
+    checked = experiment.read(source, scheme=scheme, trials=trials, seed=seed)
+    with store.opened(out) as stored:
+        made = Report(runner.run(checked, stored, scheduler, progress or (lambda share: None)), stored)
+    refuse_if_none_ran(made)
+    if out is not None:
+        output.write(made, out)
+    return made
+
+
+def redraw(*folders: FilePath, out: FilePath | None = None) -> Report:
+    """The report of everything stored in one folder or several. It runs nothing, and needs no plugin."""
+    manifests: list[store.Manifest] = []
+    rows: dict[str, Any] = {}
+    located: dict[str, Any] = {}
+    for folder in folders:
+        with store.opened(folder, create=False) as stored:
+            manifests += (found := stored.manifests())
+            keys = [key for manifest in found for key in store.cell_keys(manifest)]
+            rows |= {key: row for key in keys if (row := stored.row(key))}
+            located |= stored.crossings()
+    if not manifests:
+        raise VsaError("there are no stored results to draw")
+    with store.opened(out) as stored:
+        for key, row in rows.items():
+            stored.add_row(key, row)
+        for key in located.keys() - stored.crossings().keys():
+            stored.add_crossings(key, located[key])
+        known = stored.manifests()
+        for manifest in manifests:
+            if manifest not in known:
+                stored.add_manifest(manifest)
+        made = Report(merging.merged(manifests, rows), stored)
+    if out is not None:
+        output.write(made, out)
+    return made
