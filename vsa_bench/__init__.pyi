@@ -1,7 +1,7 @@
 from . import grammar as grammar, harmony as harmony, structures as structures
-from .algebra.cleanup import Found as Found
 from .algebra.codebook import Codebook as Codebook
 from .algebra.scheme import Scheme as Scheme
+from .algebra.search import Found as Found
 from .algebra.vector import Vector as Vector
 from .errors import TooLarge as TooLarge, Unsupported as Unsupported, VsaError as VsaError
 from .experiments.grid import measure as measure, size as size

@@ -1,4 +1,4 @@
-"""Checks of the arguments that users pass, and of what plugins return. Each gives the value, or raises `VsaError`."""
+"""Checks of the arguments that users pass. Each gives the value, or raises `VsaError`."""
 
 import math
 import numbers

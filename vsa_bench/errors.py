@@ -25,6 +25,13 @@ class TooLarge(Unsupported):
     """A result would pass the memory limit."""
 
 
+def note(text: str) -> None:
+    """Tell the user of something that is no error, through the logger "vsa_bench"."""
+    import logging  # which `--help` need not wait for
+
+    logging.getLogger("vsa_bench").warning("vsa-bench: note: %s", text)
+
+
 def describe_failure(error: BaseException) -> str:
     """One line for an error, with its last place outside the libraries, unless it is a `VsaError`."""
     import traceback

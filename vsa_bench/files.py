@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from vsa_bench.errors import VsaError, describe_bytes
+from vsa_bench.errors import VsaError, describe_bytes, note
 
 FilePath = str | os.PathLike[str]
 MAX_FILE_BYTES = 1 << 26
@@ -34,7 +34,6 @@ def read_bytes(path: FilePath, what: str, max_bytes: int = MAX_FILE_BYTES) -> by
 
 def decoded(data: bytes, name: str, encoding: str | None = None) -> str:
     """Text with any line ends made newlines, and without a byte-order mark. ``name`` stands for it in messages."""
-    import logging
 
     import chardet
 
@@ -46,7 +45,7 @@ def decoded(data: bytes, name: str, encoding: str | None = None) -> str:
     except ValueError:
         raise VsaError(f"{name} is not {encoding or 'UTF-8, UTF-16 or Windows-1252'} text; save it as UTF-8") from None
     if not encoding and found == "Windows-1252" and not data.isascii():
-        logging.getLogger("vsa_bench").warning("vsa-bench: note: %s is not UTF-8, and was read as %s", name, found)
+        note(f"{name} is not UTF-8, and was read as {found}")
     return text.removeprefix("\ufeff")
 
 

@@ -1,6 +1,6 @@
 """What plugins build on. docs/plugin-api.md lists these names, and the others that are public."""
 
-from vsa_bench.algebra.cleanup import Cleanup as Cleanup, Found as Found
+from vsa_bench.algebra.cleanup import Cleanup as Cleanup
 from vsa_bench.algebra.noise import Noise as Noise, is_bits as is_bits
 from vsa_bench.algebra.operations import Binding as Binding, Quotation as Quotation, Superposition as Superposition
 from vsa_bench.algebra.options import Configurable as Configurable, option as option, split_spec as split_spec
@@ -14,6 +14,7 @@ from vsa_bench.algebra.rows import (
     checked_values as checked_values,
 )
 from vsa_bench.algebra.scheme import MAX_POSITIONS as MAX_POSITIONS, Scheme as Scheme
+from vsa_bench.algebra.search import Found as Found
 from vsa_bench.algebra.signs import BitSpace as BitSpace, SignSpace as SignSpace
 from vsa_bench.algebra.space import Space as Space
 from vsa_bench.algebra.stream import Stream as Stream

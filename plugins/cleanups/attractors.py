@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from vsa_bench import kernels
-from vsa_bench.plugin import Cleanup, Found, Scheme, Unsupported, Vector, check_memory, option
+from vsa_bench.plugin import Cleanup, Found, Rows, Scheme, Unsupported, check_memory, option
 
 Update = Callable[[np.ndarray], np.ndarray]
 
@@ -32,23 +32,23 @@ class Attractor(Cleanup):
         """The update of a batch of states, once these patterns are stored."""
         raise NotImplementedError
 
-    def _stored(self, codebook: Vector) -> tuple[np.ndarray, Update]:
+    def _stored(self, codebook: Rows) -> tuple[np.ndarray, Update]:
         """Vectors never change, so the memory of the latest codebook serves until another comes."""
         rows, *stored = getattr(self, "_latest", (None,))
-        if rows is not codebook.rows:
-            patterns = self.patterns(self.space.embed(codebook.rows))
+        if rows is not codebook:
+            patterns = self.patterns(self.space.embed(codebook))
             stored = [patterns, self.memory(patterns)]
-            self._latest = (codebook.rows, *stored)
+            self._latest = (codebook, *stored)
         return stored[0], stored[1]
 
-    def clean(self, queries: Vector, codebook: Vector, top: int | None) -> Found:
+    def clean_rows(self, queries: Rows, codebook: Rows, top: int | None) -> Found:
         patterns, update = self._stored(codebook)
         check_memory(12 * len(queries) * (top or 1), "the symbols found", "ask for fewer")
         index, score = np.empty((len(queries), top or 1), np.int64), np.empty((len(queries), top or 1), np.float32)
         block = max(1, _BLOCK_NUMBERS // max(patterns.shape))
         for start in range(0, len(queries), block):
             part = slice(start, start + block)
-            points = self.space.embed(queries[part].rows, codebook.rows)
+            points = self.space.embed(queries.picked(part), codebook)
             similarities = kernels.cosine.matrix(self._rested(self.patterns(points), update), patterns, points.shape[1])
             best = np.argsort(-similarities, axis=1, kind="stable")[:, :top] if top else similarities.argmax(1)[:, None]
             empty = ~points.any(axis=1, keepdims=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vsa_bench.plugin import Cleanup, Found, Vector, hookimpl, option
+from vsa_bench.plugin import Cleanup, Found, Rows, hookimpl, option
 
 
 class Nearest(Cleanup):
@@ -14,8 +14,8 @@ class Nearest(Cleanup):
     def plain_nearest(self) -> bool:  # type: ignore[override]
         return self.threshold is None
 
-    def clean(self, queries: Vector, codebook: Vector, top: int | None) -> Found:
-        found = queries.scheme.nearest(queries, codebook, top)
+    def clean_rows(self, queries: Rows, codebook: Rows, top: int | None) -> Found:
+        found = self.nearest(queries, codebook, top)
         if self.threshold is None:
             return found
         return Found(np.where(found.score >= self.threshold, found.index, -1), found.score)

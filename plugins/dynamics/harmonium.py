@@ -32,11 +32,8 @@ class _Discrete(Batch):
     def heat(self, moments: Moments) -> list[tuple[np.ndarray, int]]:
         """The temperatures of each stretch of sweeps, and its first step. At lambda 0, roles keep their fillers."""
         heat = moments.lam * moments.temperature
-        edges = (
-            [0, len(heat)]
-            if moments.lam.all()
-            else np.flatnonzero(np.diff(moments.lam > 0, prepend=0, append=0)).tolist()
-        )
+        hot = moments.lam > 0
+        edges = [0, len(heat)] if hot.all() else np.flatnonzero(np.diff(hot, prepend=0, append=0)).tolist()
         return [
             (heat[start:stop], self.steps_taken + start) for start, stop in zip(edges[::2], edges[1::2], strict=True)
         ]

@@ -151,10 +151,6 @@ def vsa_quotations() -> dict[str, type]:
 @hookimpl
 def vsa_schemes() -> dict[str, Recipe]:
     recipe = Recipe(
-        space="fourier",
-        binding="convolution",
-        superposition="sum",
-        quotation="permutation",
-        cleanup="nearest",
+        space="fourier", binding="convolution", superposition="sum", quotation="permutation", cleanup="nearest"
     )
     return {"hrr": recipe}

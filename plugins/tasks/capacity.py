@@ -29,17 +29,6 @@ def _check_memory(task: Task, scheme: Scheme, copies: int, queried: bool = False
     working_set.check_trial(held + working_set.trace_bytes(scheme))
 
 
-def _bits_per_dim(row: Result) -> dict[str, float]:
-    """The information recalled for each real component, with errors spread evenly (Frady et al. 2018)."""
-
-    def bits(right: float) -> float:
-        vocab, right = row["vocab"], max(right, 1 / row["vocab"])
-        wrong = (1 - right) * math.log2(vocab * (1 - right) / (vocab - 1)) if right < 1 else 0.0
-        return max(0.0, row["items"] / row["real_dim"] * (right * math.log2(vocab * right) + wrong))
-
-    return {f"bits_per_dim{end}": bits(row[key]) for end, key in (("", "value"), ("_low", "low"), ("_high", "high"))}
-
-
 class Bundle(Task):
     """Superpose k distinct symbols of M; the share of the k nearest symbols that are members."""
 
@@ -88,10 +77,8 @@ class Membership(Task):
         traces = trial.stored(scheme.superpose(words[order[:, : self.items].ravel()], groups=[self.items] * 2))
         known, probed = np.take_along_axis(scheme.similarity(traces, trial.codebook(words)), order, axis=1)
         bar = self.cutoff * known[: self.items].mean() + (1 - self.cutoff) * known[self.items :].mean()
-        rejects, accepts = (
-            float(np.mean(probed[: self.items] < bar)),
-            float(np.mean(probed[self.items :] >= bar)),
-        )
+        rejects = float(np.mean(probed[: self.items] < bar))
+        accepts = float(np.mean(probed[self.items :] >= bar))
         return {"value": 1 - (accepts + rejects) / 2, "false_accepts": accepts, "false_rejects": rejects}
 
     def probes(self, measure: str) -> int:
@@ -99,12 +86,27 @@ class Membership(Task):
         return {"false_rejects": members, "false_accepts": others}.get(measure, 4 * members * others // self.vocab)
 
 
-class Pairs(Task):
+class _Recall(Task):
+    """Recall of one symbol from each of k places."""
+
+    columns = ("bits_per_dim",)
+
+    def extras(self, row: Result) -> Result:
+        """The information recalled for each real component, with errors spread evenly (Frady et al. 2018)."""
+
+        def bits(right: float) -> float:
+            vocab, right = row["vocab"], max(right, 1 / row["vocab"])
+            wrong = (1 - right) * math.log2(vocab * (1 - right) / (vocab - 1)) if right < 1 else 0.0
+            return max(0.0, row["items"] / row["real_dim"] * (right * math.log2(vocab * right) + wrong))
+
+        return {f"bits_per_dim{end}": bits(row[end[1:] or "value"]) for end in ("", "_low", "_high")}
+
+
+class Pairs(_Recall):
     """Bind k roles to symbols of M, superpose, unbind every role and clean up; the share recovered."""
 
     distinct: bool = option(False)
     """Draw the symbols without replacement."""
-    columns = ("bits_per_dim",)
 
     def check(self, scheme: Scheme) -> None:
         if self.distinct:
@@ -125,14 +127,10 @@ class Pairs(Task):
         sensitivity = theory.sensitivity(self, scheme, scheme.binding.self_noise)
         return None if sensitivity is None else theory.recall(sensitivity, self.vocab)
 
-    def extras(self, row: Result) -> Result:
-        return _bits_per_dim(row)
 
-
-class Sequence(Task):
+class Sequence(_Recall):
     """Superpose k symbols of M, the i-th quoted i times; the share of positions recovered."""
 
-    columns = ("bits_per_dim",)
     noise_targets = ("trace", "codebook")
 
     def roles_needed(self) -> int:
@@ -152,9 +150,6 @@ class Sequence(Task):
     def theory(self, scheme: Scheme) -> float | None:
         sensitivity = theory.sensitivity(self, scheme)
         return None if sensitivity is None else theory.recall(sensitivity, self.vocab)
-
-    def extras(self, row: Result) -> Result:
-        return _bits_per_dim(row)
 
 
 class Chain(Task):

@@ -29,11 +29,8 @@ class Factor(Task):
 
     def check(self, scheme: Scheme) -> None:
         symbols = self.items * self.vocab
-        working_set.check_trial(
-            working_set.codebook_bytes(self, scheme, symbols)
-            + symbols * working_set.unpacked_bytes(scheme)
-            + working_set.trace_bytes(scheme)
-        )
+        held = working_set.codebook_bytes(self, scheme, symbols) + symbols * working_set.unpacked_bytes(scheme)
+        working_set.check_trial(held + working_set.trace_bytes(scheme))
         check_factoring(scheme, self.items)
 
     def run(self, trial: Trial) -> dict[str, float]:
@@ -46,10 +43,8 @@ class Factor(Task):
             **{name: getattr(self, name) for name in self.options},
         )
         found = resonator.factor(product, trial.rng.key())
-        return {
-            "value": float(np.array_equal(found.index, picks)),
-            "budget_used": found.iterations / resonator.iterations,
-        }
+        right = np.array_equal(found.index, picks)
+        return {"value": float(right), "budget_used": found.iterations / resonator.iterations}
 
     def probes(self, measure: str) -> int | None:
         return 1 if measure == "value" else None

@@ -35,13 +35,8 @@ class _EngineTask(Task):
     steps: int | None = option(None, int, minimum=1, maximum=10**9)
 
     def settle(self, trial: Trial, network: Annealable, **more: Any) -> harmony.Annealed:
-        settings: dict[str, Any] = {
-            "runs": self.runs,
-            "steps": self.steps,
-            "dynamics": self.dynamics,
-            "seed": trial.rng.key(),
-        }
-        return harmony.anneal(network, **settings | more)
+        settings: dict[str, Any] = {"runs": self.runs, "steps": self.steps, "dynamics": self.dynamics}
+        return harmony.anneal(network, seed=trial.rng.key(), **settings | more)
 
     def check(self, scheme: Scheme) -> None:
         """One short run meets any refusal that does not depend on the draw."""

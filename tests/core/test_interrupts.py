@@ -174,15 +174,18 @@ except KeyboardInterrupt:
     assert done.stdout.split() == ["20.0"], done.stderr
 
 
-def test_a_run_makes_no_failed_cell_of_a_disguised_interrupt(register):
+def test_a_run_makes_no_failed_cell_of_a_disguised_interrupt(register, request):
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, previous))
+
     class Disguises(Task):
         def run(self, trial):
             try:
-                time.sleep(1)
+                signal.raise_signal(signal.SIGINT)  # a timer could fire before any trial had begun
             except KeyboardInterrupt:
                 raise SystemError from None
             return 1.0
 
     register(type("Plugin", (), {"vsa_tasks": hookimpl(lambda self: {"disguises": Disguises})}))
-    with interrupted(0.5):
+    with pytest.raises(KeyboardInterrupt):
         vsa.run({"task": "disguises", "scheme": "map", "items": [1, 2, 3], "trials": 1})

@@ -243,7 +243,7 @@ def test_set_keeps_commas_within_brackets_and_quotes_and_repeats(cli, echo):
 
 def test_a_table_holds_no_control_codes_and_a_bad_score_is_named(cli, echo):
     assert "a [2Jb" in cli(*echo, "--set", "text=a\x1b[2Jb")[1]
-    assert "Echo gave a value outside" in cli.error(*echo, "--set", "text=no value")
+    assert "Echo.run returned" in cli.error(*echo, "--set", "text=no value")
 
 
 def test_a_table_tells_nearly_perfect_from_perfect():

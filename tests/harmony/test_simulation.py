@@ -132,5 +132,5 @@ def test_a_subclass_may_opt_in_to_its_parents_kernel(register, name, monkeypatch
 
 def test_an_update_of_the_wrong_shape_is_named(register):
     register(Rules)
-    with pytest.raises(VsaError, match=r"Short.update must return shape \(4, 2\)"):
+    with pytest.raises(VsaError, match=r"Short.update returned .* must return numbers of shape \(4, 2\)"):
         anneal(ONE_ROLE, dynamics="short", runs=4)

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from vsa_bench.algebra import search
 from vsa_bench.algebra.operations import Operation
-from vsa_bench.errors import Unsupported
+from vsa_bench.algebra.rows import Rows
+from vsa_bench.algebra.search import Found, returned_found
+from vsa_bench.errors import Unsupported, check_memory
+from vsa_bench.returns import wrong_return
 
 if TYPE_CHECKING:
     from vsa_bench.algebra.scheme import Scheme
@@ -15,32 +19,46 @@ if TYPE_CHECKING:
     from vsa_bench.algebra.vector import Vector
 
 
-class Found(NamedTuple):
-    """Places in the codebook and their scores. The index -1 means that nothing matched."""
-
-    index: np.ndarray  # type: ignore[assignment]
-    score: np.ndarray
-
-
 class Cleanup(Operation):
-    """Define `clean` to treat each query alone, or `decode` to treat a whole trace jointly."""
+    """Define `clean` or its twin `clean_rows` to treat each query alone, or `decode` to treat a whole trace jointly."""
 
     plain_nearest: bool = False
     """Whether the answer is always the most similar symbol, as capacity theory assumes."""
 
-    _shortcuts = {"plain_nearest": ("clean", "decode")}
+    _shortcuts = {"clean_rows": ("clean",), "plain_nearest": ("clean", "clean_rows", "decode")}
 
     def check_scheme(self, scheme: Scheme) -> None:
         """Raise `VsaError` with the reason if this cannot work with the scheme's other operations."""
 
-    def clean(self, queries: Vector, codebook: Vector, top: int | None) -> Found:
-        """Arrays with an entry for each of a batch of queries, or with ``top`` columns, best first."""
+    def clean(self, queries: np.ndarray, codebook: np.ndarray, top: int | None) -> Found:
+        """From read-only arrays with one vector a row, an index and a score for each query, or its ``top`` best."""
         raise Unsupported(
             f"{type(self).__name__} decodes a whole trace jointly, so it cannot clean up single vectors; "
             "call recall(trace, codebook, roles=...) instead"
         )
 
+    def clean_rows(self, queries: Rows, codebook: Rows, top: int | None) -> Found:
+        if queries.take(slice(1)).array().shape[1] != (width := codebook.take(slice(1)).array().shape[1]):
+            both = self.space.join([queries, codebook])  # tensors of different orders get one layout
+            queries, codebook = both.take(slice(len(queries))), both.take(slice(len(queries), None))
+        check_memory(4 * width * (len(queries) + len(codebook)), "the arrays for a cleanup")
+        result, _ = self._call_plain("clean", [(queries, len(queries)), (codebook, len(codebook))], top)
+        found = returned_found(self.clean, result, (len(queries), top) if top else (len(queries),))
+        if ((found.index < -1) | (found.index >= len(codebook))).any():
+            raise wrong_return(self.clean, result, f"indices from -1 to {len(codebook) - 1:,}")
+        return found
+
+    def nearest(self, queries: Rows, codebook: Rows, top: int | None) -> Found:
+        """The most similar symbols, as `Scheme.nearest` finds them."""
+        return search.nearest(self.space, queries, codebook, top)
+
     def decode(self, trace: Vector, encoding: Encoding) -> Found:
         """The symbol in each slot of a trace or, in a bundle, its ``encoding.members`` members."""
-        found = self.clean(encoding.queries(trace), encoding.codebook, encoding.members)
+        found = cleaned(self, encoding.queries(trace).rows, encoding.codebook.rows, encoding.members)
         return found if encoding.members is None else Found(found.index[0], found.score[0])
+
+
+def cleaned(cleanup: Cleanup, queries: Rows, codebook: Rows, top: int | None) -> Found:
+    """`Cleanup.clean_rows`, checked."""
+    shape = (len(queries.values), top) if top else queries.values.shape[:1]
+    return returned_found(cleanup.clean_rows, cleanup.clean_rows(queries, codebook, top), shape)

@@ -35,6 +35,11 @@ def _cosines(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return kernels.cosine.paired(np.ascontiguousarray(left), np.ascontiguousarray(right), left.shape[1])
 
 
+def _near(points: np.ndarray, like: Vector) -> Vector:
+    space = like.scheme.space
+    return Vector(like.scheme, space.held(space.symbols_near, space.symbols_near(points, like.rows), len(points)))
+
+
 class Conversion:
     """The way from ``rows``, each with a peak of 1, to the symbols of a scheme at any seed. ``how`` tells it."""
 
@@ -52,7 +57,7 @@ class Conversion:
 
     def symbols(self, rows: np.ndarray, scheme: Scheme, rng: Stream) -> Vector:
         """Some of the rows as symbols. Each call draws its own map, so convert together what will be compared."""
-        return Vector(scheme, scheme.space.symbols_near(self._points(self._read(rows), rng), scheme.symbols(1).rows))
+        return _near(self._points(self._read(rows), rng), scheme.symbols(1))
 
     def _read(self, rows: np.ndarray) -> np.ndarray:
         return 1 - 2 * rows if self._as_signs else rows
@@ -77,24 +82,21 @@ class Conversion:
 
     # Probes
 
-    def _nearest(self, points: np.ndarray) -> Vector:
-        return Vector(self._probe, self._probe.space.symbols_near(points, self._symbol.rows))
-
     def _holds(self, points: np.ndarray) -> bool:
         """Whether there are symbols in just these directions."""
-        return bool(_cosines(self._probe.embed(self._nearest(points)), points).min() > _SAME)
+        return bool(_cosines(self._probe.embed(_near(points, self._symbol)), points).min() > _SAME)
 
     def _are_sparse_symbols(self, sample: np.ndarray) -> bool:
         """Whether these are symbols of a space of zeros and ones."""
         if sample.shape[1] != self._width or not _is_bits(self._symbol.rows.array()):
             return False
-        return np.array_equal(self._nearest(sample).rows.array(), sample)
+        return np.array_equal(_near(sample, self._symbol).rows.array(), sample)
 
     def _crosstalk_spreads(self, sparse: np.ndarray) -> bool:
         """Whether a sparse filler, read by the wrong role, leaves its own components. If not, it passes for stored."""
         right, wrong = self._probe.roles(2)
         try:
-            heard = self._probe.unbind(wrong, right * self._nearest(sparse))
+            heard = self._probe.unbind(wrong, right * _near(sparse, self._symbol))
         except Unsupported:
             return False
         power = np.square(self._probe.space.embed(heard.rows, self._symbol.rows))

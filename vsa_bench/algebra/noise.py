@@ -9,11 +9,12 @@ import numpy as np
 from vsa_bench import kernels
 from vsa_bench.algebra.options import Option, option
 from vsa_bench.algebra.overrides import Overridable
-from vsa_bench.algebra.rows import Bits
+from vsa_bench.algebra.rows import Bits, returned_rows
 from vsa_bench.algebra.space import Space
 from vsa_bench.algebra.stream import Stream
 from vsa_bench.algebra.vector import Vector
 from vsa_bench.errors import Unsupported
+from vsa_bench.returns import returned
 
 TARGETS = ("trace", "cue", "codebook")
 
@@ -62,7 +63,7 @@ class Noise(Overridable):
     def apply(self, vectors: Vector, rng: Stream) -> Vector:
         space, array = vectors.scheme.space, vectors.rows.array().view()
         array.flags.writeable = False
-        rows = space.wrap(self.corrupt(array, rng), vectors.rows)
+        rows = space.held(self.corrupt, self.corrupt(array, rng), len(array), vectors.rows)
         if is_bits(vectors) and not isinstance(rows, Bits):
             rows = Bits(kernels.bits.threshold(rows.values, rng.key()), space.dim)
             rows = rows if isinstance(vectors.rows, Bits) else space.wrap(rows.array())
@@ -87,7 +88,9 @@ def damaged(vectors: Vector, steps: Iterable[NoiseStep], rng: Stream) -> Vector:
     """After each step in turn."""
     to_bits = None
     for step in steps:
-        vectors = step.model.apply(vectors, rng)
+        count, apply = len(vectors.rows), step.model.apply
+        vectors = returned(apply, apply(vectors, rng), Vector, "a Vector")
+        returned_rows(apply, vectors.rows, count)
         if to_bits:  # or one bit would hold a zero or a magnitude too, which no count of bytes shows
             vectors = to_bits.apply(vectors, rng)
         elif step.model.makes_bits:

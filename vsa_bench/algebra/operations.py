@@ -16,10 +16,11 @@ import numpy as np
 
 from vsa_bench import kernels
 from vsa_bench.algebra.part import Part
-from vsa_bench.algebra.rows import Rows
+from vsa_bench.algebra.rows import Rows, returned_rows
 from vsa_bench.algebra.space import Space
 from vsa_bench.algebra.stream import Stream
-from vsa_bench.errors import Unsupported, VsaError
+from vsa_bench.errors import Unsupported
+from vsa_bench.returns import returned
 
 
 class _PlainCall(NamedTuple):
@@ -54,10 +55,10 @@ def _plain_twin(fast: Any, declared: Any) -> Callable[..., np.ndarray]:
             arguments = inspect.signature(declared).bind(self, *arguments, **keywords).args[1:]
         call = _plain_call.get() or _PlainCall([], {})
         sources = zip(arguments, chain(call.arguments, repeat(())), strict=False)
-        batches = [
-            _as_rows(self.space, each, *source) if np.ndim(each) else np.array([each]) for each, source in sources
-        ]
-        rows = fast.__get__(self)(*batches)
+        other = np.atleast_1d if isinstance(self, Quotation) else lambda top: top  # quote_rows takes times in an array
+        batches = [_as_rows(self.space, each, *source) if np.ndim(each) else other(each) for each, source in sources]
+        if not isinstance(rows := fast.__get__(self)(*batches), Rows):
+            return rows
         array = np.array(rows.array())
         call.layouts[array.shape[1:]] = rows
         return array
@@ -83,22 +84,23 @@ class Operation(Part):
             cls._choose(plain, _plain_twin(inspect.getattr_static(cls, fast), written[-1]) if derived else written[0])
 
     def _plainly(self, name: str, *batches: Rows, **arguments: Any) -> Rows:
-        """Call a plain method on read-only arrays of one length."""
+        """Call a plain method on arrays of one length, and hold its result."""
         count = kernels.batches.paired_length(batches[0], batches[-1])
-        arrays = [rows.array() for rows in batches]
-        views = [np.broadcast_to(array, (count, array.shape[1])) for array in arrays]
+        result, layouts = self._call_plain(name, [(rows, count) for rows in batches], *arguments.values())
+        return self.space.held(getattr(self, name), result, count, layouts.get(getattr(result, "shape", ())[1:]))
+
+    def _call_plain(self, name: str, batches: list[tuple[Rows, int]], *arguments: Any) -> tuple[Any, dict]:
+        """What a plain method gives for read-only arrays of these lengths, and `_PlainCall.layouts`."""
+        views = [np.broadcast_to(array := rows.array(), (count, array.shape[1])) for rows, count in batches]
         method = getattr(self, name)
         if hasattr(method, "derived"):  # the fast twin has handed over through super()
             method = next(self._definitions(name))[1].__get__(self)
-        call = _PlainCall(list(zip(views, batches, strict=True)), {views[-1].shape[1:]: batches[-1]})
-        token = _plain_call.set(call)
+        given = [(view, rows) for view, (rows, _) in zip(views, batches, strict=True)]
+        token = _plain_call.set(call := _PlainCall(given, {views[-1].shape[1:]: given[-1][1]}))
         try:
-            result = method(*views, *arguments.values())
+            return method(*views, *arguments), call.layouts
         finally:
             _plain_call.reset(token)
-        if np.shape(result)[:1] != (count,):
-            raise VsaError(f"{type(self).__name__}.{name} returned shape {np.shape(result)} for {count} rows")
-        return self.space.wrap(result, call.layouts.get(np.shape(result)[1:]))
 
     def _lacks(self, what: str) -> NoReturn:
         raise Unsupported(f"{type(self).__name__} has no {what}")
@@ -204,10 +206,11 @@ class Superposition(Operation):
         return rows
 
     def add(self, left: Rows, right: Rows) -> Rows:
-        return self.space.add(left, right)
+        total = self.space.add(left, right)
+        return total if isinstance(total, Rows) else returned(self.space.add, total, Rows, "Rows")
 
     def add_up(self, rows: Rows, ends: np.ndarray, weights: np.ndarray | None) -> Rows:
-        return self.space.add_up(rows, ends, weights)
+        return returned_rows(self.space.add_up, self.space.add_up(rows, ends, weights), len(ends))
 
     def for_long_sums(self) -> dict[str, Any]:
         """Options without which a superposition of thousands of terms says nothing. The user's own come first."""

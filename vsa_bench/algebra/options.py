@@ -1,10 +1,11 @@
 """Options that users set by name, as in ``tpr:role_dim=40``."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from vsa_bench.checks import one_of
 from vsa_bench.errors import VsaError, unknown_name
 
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -91,8 +92,6 @@ def split_spec(spec: object, kind: str) -> tuple[str, dict[str, str]]:
     return name.lower(), settings
 
 
-def refuse_unknown(given: Iterable[str], known: Iterable[str], owner: str) -> None:
-    known = set(known)
+def refuse_unknown(given: Iterable[str], known: Collection[str], owner: str) -> None:
     for name in given:
-        if name not in known:
-            raise VsaError(unknown_name(f"option of {owner}:", name, known))
+        one_of(name, f"option of {owner}:", set(known))

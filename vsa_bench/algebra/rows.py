@@ -1,12 +1,13 @@
 """The forms in which a batch of vectors is held. Every form can give its array form, one vector a row."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from vsa_bench import kernels
 from vsa_bench.errors import VsaError, check_memory
+from vsa_bench.returns import wrong_return
 
 if TYPE_CHECKING:
     from vsa_bench.kernels.cycles import Cycle
@@ -77,6 +78,12 @@ class Rows:
     def from_stored(cls, arrays: Mapping[str, np.ndarray], template: "Rows") -> "Rows":
         """Read `to_stored` back. ``template`` is a row of the space, by which to check the shape."""
         return cls(checked_values(arrays["values"], template.array().shape[1], template.array().dtype))
+
+
+def returned_rows(method: Any, result: Any, count: int) -> Rows:
+    if not (isinstance(result, Rows) and len(result.values) == count):
+        raise wrong_return(method, result, f"Rows of length {count:,}")
+    return result
 
 
 def checked_values(values: np.ndarray, width: int, *dtypes: object) -> np.ndarray:

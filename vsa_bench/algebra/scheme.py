@@ -10,12 +10,12 @@ from typing import Any, Literal
 import numpy as np
 
 from vsa_bench.algebra.blueprint import Blueprint
-from vsa_bench.algebra.cleanup import Cleanup, Found
+from vsa_bench.algebra.cleanup import Cleanup, cleaned
 from vsa_bench.algebra.codebook import Codebook
 from vsa_bench.algebra.operations import Binding, Quotation, Superposition
-from vsa_bench.algebra.rows import Rows
-from vsa_bench.algebra.search import finite, nearest, paired_similarities
-from vsa_bench.algebra.space import Space
+from vsa_bench.algebra.rows import Rows, returned_rows
+from vsa_bench.algebra.search import Found, nearest, paired_similarities, returned_found, similarities
+from vsa_bench.algebra.space import Space, embedded
 from vsa_bench.algebra.stream import KEY_MASK, Stream, derive
 from vsa_bench.algebra.trace_map import Encoding
 from vsa_bench.algebra.vector import Vector
@@ -82,7 +82,7 @@ class Scheme:
             position = self.drawn[kind]
             self.drawn[kind] += count
         key = (self._key + (2 * position + kind + 1) * 0x5851F42D4C957F2D) & KEY_MASK
-        return Vector(self, self.space.wrap(draw(count, Stream(key, position))))
+        return Vector(self, self.space.held(draw, draw(count, Stream(key, position)), count))
 
     def codebook(self, names: Iterable[str] = (), vectors: Vectors | None = None) -> Codebook:
         """Named vectors: fresh symbols, unless ``vectors`` are given."""
@@ -108,7 +108,7 @@ class Scheme:
     def embed(self, vectors: Vectors) -> np.ndarray:
         """The centred real embedding, in which `similarity` is the cosine."""
         vectors = self.own(vectors)
-        points = np.array(self.space.embed(vectors.rows))
+        points = np.array(embedded(self.space, vectors.rows))
         return points[0] if vectors.single else points
 
     def stack(self, vectors: Iterable[Vector]) -> Vector:
@@ -135,8 +135,13 @@ class Scheme:
 
     def _rowwise(self, operation: Callable[[Rows, Rows], Rows], left: Vectors, right: Vectors) -> Vector:
         left, right = self.own(left), self.own(right)
-        _check_lengths(len(left.rows), len(right.rows))
-        return Vector(self, operation(left.rows, right.rows), left.single and right.single)
+        count = _paired_length(len(left.rows.values), len(right.rows.values))
+        rows = self.space.held(operation, operation(left.rows, right.rows), count, right.rows)
+        return Vector(self, rows, left.single and right.single)
+
+    def _mapped(self, operation: Callable[[Rows], Rows], vectors: Vectors) -> Vector:
+        rows = (vectors := self.own(vectors)).rows
+        return Vector(self, self.space.held(operation, operation(rows), len(rows.values), rows), vectors.single)
 
     # Binding
 
@@ -154,8 +159,7 @@ class Scheme:
 
     def inverse(self, vectors: Vectors) -> Vector:
         """``bind(inverse(role), trace)`` is ``unbind(role, trace)``."""
-        vectors = self.own(vectors)
-        return Vector(self, self.binding.inverse_rows(vectors.rows), vectors.single)
+        return self._mapped(self.binding.inverse_rows, vectors)
 
     # Superposition
 
@@ -165,7 +169,7 @@ class Scheme:
         With ``groups``, the sizes of consecutive runs of the batch, the result is a batch of one for each run.
         """
         vectors = self.own(vectors)
-        count = len(vectors.rows)
+        count = len(vectors.rows.values)
         ends = np.array([count])
         if groups is not None:
             sizes = finite_numbers(groups, "groups", "iu")
@@ -178,24 +182,27 @@ class Scheme:
             weights = finite_numbers(weights, "weights", "biuf").astype(np.float64)
             if weights.shape != (count,):
                 raise VsaError(f"expected {count} weights, one for each vector, not shape {weights.shape}")
-        return self._settled(self.superposition.add_up(self._totals(vectors), ends, weights), groups is None)
+        add_up = self.superposition.add_up
+        return self._settled(
+            returned_rows(add_up, add_up(self._totals(vectors), ends, weights), len(ends)), groups is None
+        )
 
     def record(self, roles: Vectors, fillers: Vectors) -> Vector:
         """``superpose(bind(roles, fillers))``, without making each binding where the scheme can avoid it."""
         roles, fillers = self.own(roles), self.own(fillers)
         adds_plainly = self.superposition.linear and type(self.superposition).add_up is Superposition.add_up
-        if adds_plainly and len(roles.rows) == len(fillers.rows) > 0:
+        if adds_plainly and len(roles.rows.values) == len(fillers.rows.values) > 0:
             total = self.binding.bind_and_add(roles.rows, fillers.rows)
             if total is not None:
-                return Vector(self, total, True)
+                return Vector(self, self.space.held(self.binding.bind_and_add, total, 1, fillers.rows), True)
         return self.superpose(self.bind(roles, fillers))
 
     def add(self, left: Vectors, right: Vectors) -> Vector:
         """Superpose row by row: ``left + right``."""
         left, right = self.own(left), self.own(right)
-        _check_lengths(len(left.rows), len(right.rows))
+        count = _paired_length(len(left.rows.values), len(right.rows.values))
         total = self.superposition.add(self._totals(left), self._totals(right))
-        return self._settled(total, left.single and right.single)
+        return self._settled(returned_rows(self.superposition.add, total, count), left.single and right.single)
 
     def scale(self, vectors: Vectors, weights: Any) -> Vector:
         """Weight each vector for a later superposition: ``weight * vectors``."""
@@ -213,18 +220,20 @@ class Scheme:
 
     def rescale(self, vectors: Vectors) -> Vector:
         """The same directions at the length of a symbol, in any scheme."""
-        vectors = self.own(vectors)
-        return Vector(self, self.space.normalize(vectors.rows), vectors.single)
+        return self._mapped(self.space.normalize, vectors)
 
     def _totals(self, vectors: Vector) -> Rows:
         if vectors.totals is not None:
             return vectors.totals
-        return vectors.rows if self.superposition.linear else self.superposition.lift(vectors.rows)
+        if self.superposition.linear or (lifted := self.superposition.lift(vectors.rows)) is vectors.rows:
+            return vectors.rows
+        return returned_rows(self.superposition.lift, lifted, len(vectors.rows))
 
     def _settled(self, total: Rows, single: bool) -> Vector:
         if self.superposition.linear:
             return Vector(self, total, single)
-        return Vector(self, self.superposition.settle_rows(total), single, total)
+        settle = self.superposition.settle_rows
+        return Vector(self, self.space.held(settle, settle(total), len(total.values), total), single, total)
 
     # Quotation
 
@@ -236,18 +245,19 @@ class Scheme:
         return self._quoted(vectors, times, -1)
 
     def _quoted(self, vectors: Vectors, times: Any, direction: int) -> Vector:
-        vectors = self.own(vectors)
+        vectors, quote = self.own(vectors), self.quotation.quote_rows
         if type(times) is int and times == 1:  # the checks below would take as long as the quotation
-            return Vector(self, self.quotation.quote_rows(vectors.rows, np.array([direction])), vectors.single)
+            rows = quote(vectors.rows, np.array([direction]))
+            return Vector(self, self.space.held(quote, rows, len(vectors.rows.values), vectors.rows), vectors.single)
         counts = np.asarray(times)
         if counts.dtype.kind not in "iu" or counts.ndim > 1:
             raise VsaError(f"times must be a whole number, or one for each vector, not {times!r}")
-        _check_lengths(len(vectors.rows), counts.size)
+        count = _paired_length(len(vectors.rows), counts.size)
         check_memory(counts.size * vectors.rows.values[:1].nbytes, "the quoted vectors")
         steps = counts.astype(np.int64).reshape(-1)
         if np.count_nonzero(steps < 0 if counts.dtype.kind == "u" else steps == -(1 << 63)):
             raise VsaError("times must lie within 2^63 - 1 of zero")
-        rows = self.quotation.quote_rows(vectors.rows, steps if direction > 0 else -steps)
+        rows = self.space.held(quote, quote(vectors.rows, steps if direction > 0 else -steps), count, vectors.rows)
         return Vector(self, rows, vectors.single and counts.ndim == 0)
 
     @cached_property
@@ -266,11 +276,11 @@ class Scheme:
         """
         left, right = self.own(left), self.own(right)
         if flag(paired, "paired"):
-            _check_lengths(len(left.rows), len(right.rows))
+            _paired_length(len(left.rows), len(right.rows))
             scores = paired_similarities(self.space, left.rows, right.rows)
             return float(scores[0]) if left.single and right.single else scores
         check_memory(4 * len(left.rows) * len(right.rows), "the matrix of similarities", "use cleanup")
-        scores = finite(self.space.similarities(left.rows, right.rows))
+        scores = similarities(self.space, left.rows, right.rows)
         if left.single:
             return float(scores[0, 0]) if right.single else scores[0]
         return scores[:, 0] if right.single else scores
@@ -283,7 +293,7 @@ class Scheme:
     def cleanup(self, queries: Vectors, codebook: Vectors, top: int | None = None) -> Found:
         """The symbol that each query stands for or, in a further axis, the ``top`` likeliest."""
         queries = self.own(queries)
-        found = self.decoder.clean(queries.as_batch(), self._candidates(codebook, top), top)
+        found = cleaned(self.decoder, queries.rows, self._candidates(codebook, top).rows, top)
         return Found(found.index[0], found.score[0]) if queries.single else found
 
     def recall(
@@ -298,7 +308,7 @@ class Scheme:
         if (roles is not None) + (positions is not None) + (members is not None) != 1:
             raise VsaError("recall needs exactly one of roles=, positions= and members=")
         trace = self.own(trace)
-        if len(trace.rows) != 1:
+        if len(trace.rows.values) != 1:
             raise VsaError(f"recall decodes one trace, not a batch of {len(trace.rows)}")
         encoding = Encoding(
             self._candidates(codebook, members),
@@ -306,17 +316,19 @@ class Scheme:
             None if positions is None else whole_number(positions, "positions", 1, MAX_POSITIONS),
             members,
         )
-        return self.decoder.decode(trace if trace.single else trace[0], encoding)
+        found = self.decoder.decode(trace if trace.single else trace[0], encoding)
+        return returned_found(self.decoder.decode, found, (members or encoding.slots,))
 
     def _candidates(self, codebook: Vectors, wanted: int | None) -> Vector:
         codebook = self.own(codebook).as_batch()
-        if not len(codebook.rows):
+        if not len(codebook.rows.values):
             raise VsaError("the codebook is empty, so there is nothing to find")
         if wanted is not None:
             whole_number(wanted, "the number of symbols asked for", 1, len(codebook.rows))
         return codebook
 
 
-def _check_lengths(left: int, right: int) -> None:
+def _paired_length(left: int, right: int) -> int:
     if left != right and left != 1 and right != 1:
         raise VsaError(f"batches of {left} and {right} do not match; use equal lengths, or one vector")
+    return right if left == 1 else left

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vsa_bench import kernels
-from vsa_bench.algebra.cleanup import Found
 from vsa_bench.algebra.rows import Rows
-from vsa_bench.algebra.space import Space
+from vsa_bench.algebra.space import Space, compared
 from vsa_bench.errors import VsaError, check_memory
+from vsa_bench.returns import returned_numbers, wrong_return
 
 _BLOCK_SCORES = 1 << 21
 _BLOCK_COMPONENTS = 1 << 23
@@ -17,8 +18,33 @@ _BLOCK_QUERIES = 512
 _BLOCK_DIAGONAL = 16
 
 
+class Found(NamedTuple):
+    """Places in the codebook and their scores. The index -1 means that nothing matched."""
+
+    index: np.ndarray  # type: ignore[assignment]
+    score: np.ndarray
+
+
+def returned_found(method: Any, result: Any, shape: tuple[int, ...]) -> Found:
+    if isinstance(result, tuple) and len(result) == 2:
+        index, score = result
+        if type(result) is not Found or not getattr(index, "shape", 0) == getattr(score, "shape", 0) == shape:
+            result = Found(index := returned_numbers(method, index, shape), returned_numbers(method, score, shape))
+        if index.dtype.kind in "iu":
+            return result
+    raise wrong_return(method, result, f"Found(index, score): integers and numbers, each of shape {shape}")
+
+
+def similarities(space: Space, left: Rows, right: Rows) -> np.ndarray:
+    """`Space.similarities`, checked."""
+    scores = space.similarities(left, right)
+    return finite(scores if space.by_cosine else returned_numbers(space.similarities, scores, (len(left), len(right))))
+
+
 def finite(scores: np.ndarray) -> np.ndarray:
-    if math.isnan(scores.item() if scores.size == 1 else np.add.reduce(scores, axis=None)):
+    """Python adds a few scores faster than NumPy starts to."""
+    size = scores.size
+    if math.isnan(scores.item() if size == 1 else sum(scores.ravel().tolist()) if size <= 32 else scores.sum()):
         raise VsaError("a vector holds NaN or has overflowed; normalize between long runs of bindings")
     return scores
 
@@ -34,12 +60,12 @@ def _block_pairs(space: Space, left: Rows, right: Rows) -> Iterator[tuple[Rows, 
 
 def paired_similarities(space: Space, left: Rows, right: Rows) -> np.ndarray:
     if space.by_cosine:
-        parts = [kernels.cosine.paired(*space.comparable(*pair)) for pair in _block_pairs(space, left, right)]
+        parts = [kernels.cosine.paired(*compared(space, *pair)) for pair in _block_pairs(space, left, right)]
     elif len(left) == 1 or len(right) == 1:
-        parts = [space.similarities(left, right).ravel()]
+        parts = [similarities(space, left, right).ravel()]
     else:
         pairs = zip(left.in_parts(_BLOCK_DIAGONAL), right.in_parts(_BLOCK_DIAGONAL), strict=True)
-        parts = [space.similarities(*pair).diagonal() for pair in pairs]
+        parts = [similarities(space, *pair).diagonal() for pair in pairs]
     return finite(np.concatenate(parts))
 
 
@@ -55,11 +81,13 @@ def equal(space: Space, left: Rows, right: Rows) -> bool:
 
 def nearest(space: Space, queries: Rows, codebook: Rows, top: int | None) -> Found:
     """Best first, with ties to the earlier row. A query of zeros matches nothing."""
-    if not len(queries):
+    if not len(queries.values):
         shape = (0,) if top is None else (0, top)
         return Found(np.empty(shape, np.int64), np.empty(shape, np.float32))
     if top is None:
-        if found := space.nearest(queries, codebook):
+        if (found := space.nearest(queries, codebook)) is not None:
+            if type(space).nearest is not Space.nearest:
+                found = returned_found(space.nearest, found, (len(queries),))
             return Found(found[0], finite(found[1]))
         return Found(*(array[:, 0] for array in nearest(space, queries, codebook, 1)))
     check_memory(12 * len(queries) * top, "the symbols found", "ask for fewer")
@@ -75,5 +103,5 @@ def _leaders(space: Space, queries: Rows, codebook: Rows, top: int) -> Found:
     score = np.full((len(queries), top), -np.inf, np.float32)
     block = min(_BLOCK_SCORES // len(queries), _block_rows(space))
     for number, part in enumerate(codebook.in_parts(block)):
-        kernels.ranking.admit(finite(space.similarities(queries, part)), number * block, index, score)
+        kernels.ranking.admit(similarities(space, queries, part), number * block, index, score)
     return Found(*kernels.ranking.best_first(index, score))

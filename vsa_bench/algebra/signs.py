@@ -78,7 +78,7 @@ class SignSpace(Space):
         return right.like(kernels.bits.multiply(left.values, right.values))
 
     def add_up(self, rows: Rows, ends: np.ndarray, weights: np.ndarray | None) -> Rows:
-        longest = len(rows) if len(ends) == 1 else int(np.diff(ends, prepend=0).max())
+        longest = len(rows.values) if len(ends) == 1 else int(np.diff(ends, prepend=0).max())
         if weights is not None or _bound(rows) * longest > Integers.LARGEST:
             return Dense(weighted_sums(rows.values, self.dim, ends, weights))
         bound = int(_bound(rows)) * longest

@@ -8,9 +8,10 @@ import numpy as np
 
 from vsa_bench import kernels
 from vsa_bench.algebra.part import Part
-from vsa_bench.algebra.rows import Dense, Rows
+from vsa_bench.algebra.rows import Bits, Dense, Integers, Rows, returned_rows
 from vsa_bench.algebra.stream import Stream
 from vsa_bench.errors import VsaError, check_memory
+from vsa_bench.returns import wrong_return
 
 
 class Space(Part):
@@ -88,7 +89,27 @@ class Space(Part):
         if array.dtype.kind == "c" and not issubclass(self.dtype, np.complexfloating):
             raise VsaError(f"a {self.kind} space cannot hold complex numbers")
         ready = array.dtype == self.dtype and array.flags.carray
-        return self.hold(array if ready else np.array(array, self.dtype, order="C"))
+        held = self.hold(array if ready else np.array(array, self.dtype, order="C"))
+        return returned_rows(self.hold, held, len(array))
+
+    def held(self, method: Any, result: Any, count: int, like: Rows | None = None) -> Rows:
+        """`wrap` for the ``count`` vectors that a plugin's method returned. An error names the method."""
+        if isinstance(result, Rows):
+            shape = count, (self.dim + 63) // 64 if type(result) is Bits else self.dim
+            if result.values.shape == shape:
+                return result
+            # A space's own form has any width, and so has a point of its embedding, which is passed in as Dense.
+            fixed = type(result) in (Dense, Integers, Bits) and type(self).wrap is Space.wrap
+            if fixed and (like is None or result.values.shape[1:] != like.values.shape[1:]):
+                raise wrong_return(method, result, f"values of shape {shape}")
+            return returned_rows(method, result, count)
+        try:
+            if len(rows := self.wrap(result, like)) == count:
+                return rows
+            reason = ""
+        except (VsaError, TypeError, ValueError) as error:
+            reason = f": {error}"
+        raise wrong_return(method, result, f"one row for each vector, {count:,} in all{reason}")
 
     def hold(self, array: np.ndarray) -> Rows:
         """The best form for an array of the right shape and type."""
@@ -119,19 +140,19 @@ class Space(Part):
 
     def comparable(self, left: Rows, right: Rows) -> tuple[np.ndarray, np.ndarray, int]:
         """Two batches as `vsa_bench.kernels.cosine` takes them, and the components in a row."""
-        embedded = self.embed(left)
-        return embedded, self.embed(right), embedded.shape[1]
+        points = embedded(self, left)
+        return points, embedded(self, right), points.shape[1]
 
     def similarities(self, left: Rows, right: Rows) -> np.ndarray:
         """The cosine of every pair. An override is the space's measure of similarity, in searches too."""
-        return kernels.cosine.matrix(*self.comparable(left, right))
+        return kernels.cosine.matrix(*compared(self, left, right))
 
     def nearest(self, queries: Rows, codebook: Rows) -> tuple[np.ndarray, np.ndarray] | None:
         """For each query, the first row of highest cosine and that cosine. A zero query gets the index -1.
 
         Return None to have the codebook searched in blocks, by `similarities`.
         """
-        return kernels.cosine.nearest(*self.comparable(queries, codebook)) if self.by_cosine else None
+        return kernels.cosine.nearest(*compared(self, queries, codebook)) if self.by_cosine else None
 
     def add(self, left: Rows, right: Rows) -> Rows:
         """Row by row; a batch of one row is repeated."""
@@ -157,6 +178,20 @@ class Space(Part):
     def stored_bits(self, rows: Rows) -> float:
         """What one of these vectors needs, whatever type holds it here."""
         return 8.0 * rows.values.shape[1] * np.dtype(self.dtype).itemsize
+
+
+def embedded(space: Space, rows: Rows) -> np.ndarray:
+    """`Space.embed`, checked."""
+    if not (getattr(points := space.embed(rows), "ndim", 0) == 2 and len(points) == len(rows.values)):
+        raise wrong_return(space.embed, points, f"an array with one row for each vector, {len(rows):,} in all")
+    return points
+
+
+def compared(space: Space, left: Rows, right: Rows) -> tuple[np.ndarray, np.ndarray, int]:
+    """`Space.comparable`, checked."""
+    if not (isinstance(found := space.comparable(left, right), tuple) and len(found) == 3):
+        raise wrong_return(space.comparable, found, "two arrays and the number of components")
+    return found
 
 
 def weighted_sums(values: np.ndarray, width: int, ends: np.ndarray, weights: np.ndarray | None) -> np.ndarray:

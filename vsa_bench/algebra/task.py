@@ -8,14 +8,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from vsa_bench.algebra.cleanup import Found
 from vsa_bench.algebra.conversion import Conversion
 from vsa_bench.algebra.noise import NoiseStep, damaged, is_bits
 from vsa_bench.algebra.options import Configurable
 from vsa_bench.algebra.scheme import Scheme
+from vsa_bench.algebra.search import Found
 from vsa_bench.algebra.stream import KEY_MASK, Stream
 from vsa_bench.algebra.vector import Vector
 from vsa_bench.errors import Unsupported, check_memory
+from vsa_bench.returns import returned_numbers
 
 Result = dict[str, Any]
 """One row of a table of results, with the keys that docs/commands.md lists."""
@@ -125,7 +126,7 @@ class Trial:
         check_memory(4 * count * scheme.space.real_dim, "the symbols")
         if own is None:
             drawn = scheme.space.draw_correlated(count, self.task.correlation, self.rng)
-            return Vector(scheme, scheme.space.wrap(drawn))
+            return Vector(scheme, scheme.space.held(scheme.space.draw_correlated, drawn, count))
         if count > len(own):
             raise Unsupported(f"the task needs {count} symbols, and the codebook holds {len(own)}; lower vocab")
         return self.task.conversion(scheme).symbols(own[self.rng.distinct(len(own), count)], scheme, self.rng)
@@ -148,10 +149,13 @@ class Trial:
         return found
 
     def _exposed(self, vectors: Vector, target: str) -> Vector:
+        if self.sizes is None and not self.task.noise:
+            return vectors
+        steps = [step for step in self.task.noise if step.target == target]
         if self.sizes is not None:
-            bits = self.scheme.dim if is_bits(vectors) else self.scheme.space.stored_bits(vectors.rows)
-            for step in self.task.noise:
-                if step.target == target and not math.isnan(changed := step.model.stored_bits(vectors)):
-                    bits = changed
+            own = self.scheme.space.stored_bits
+            bits = self.scheme.dim if is_bits(vectors) else returned_numbers(own, own(vectors.rows))
+            for after in (step.model.stored_bits for step in steps):
+                bits = bits if math.isnan(changed := returned_numbers(after, after(vectors))) else changed
             self.sizes[target] = bits / 8 * (len(vectors.rows) if target == "codebook" else 1)
-        return damaged(vectors, [step for step in self.task.noise if step.target == target], self.rng)
+        return damaged(vectors, steps, self.rng)

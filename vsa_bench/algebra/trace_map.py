@@ -1,7 +1,5 @@
 """How symbols make a trace, as a linear map with its adjoint. Joint decoders and the engine build on it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cached_property
 
@@ -10,6 +8,7 @@ import scipy  # its submodules load at first use
 
 from vsa_bench import kernels
 from vsa_bench.algebra.rows import Rows
+from vsa_bench.algebra.space import embedded
 from vsa_bench.algebra.vector import Vector
 from vsa_bench.errors import VsaError, check_memory
 
@@ -23,18 +22,14 @@ class Encoding:
     """
 
     def __init__(
-        self,
-        codebook: Vector,
-        roles: Vector | None = None,
-        positions: int | None = None,
-        members: int | None = None,
+        self, codebook: Vector, roles: Vector | None = None, positions: int | None = None, members: int | None = None
     ) -> None:
         self.scheme = codebook.scheme
         self.codebook = codebook
         self.roles = roles
         self.members = members
         """How many symbols the one slot of a bundle holds; None where each slot holds one."""
-        self.slots = len(roles.rows) if roles is not None else positions or 1
+        self.slots = len(roles.rows.values) if roles is not None else positions or 1
 
     def place(self, fillers: Vector, slots: np.ndarray | None = None) -> Vector:
         """Put filler i in slot ``slots[i]``, by default in slot i."""
@@ -55,7 +50,7 @@ class Encoding:
     @cached_property
     def symbols(self) -> np.ndarray:
         """The embedded codebook."""
-        return self.scheme.space.embed(self.codebook.rows)
+        return embedded(self.scheme.space, self.codebook.rows)
 
     def _each_slot(self, symbol: int) -> Vector:
         """One symbol for every slot, in the layout of the whole codebook."""
@@ -82,9 +77,8 @@ class Encoding:
         """From (..., slots, symbols) to (..., components): the weighted sum of the rows of E."""
         flat = np.asarray(activations, np.float32).reshape(-1, self.slots, len(self.codebook))
         if self.is_linear:
-            points = self._place_points(kernels.products.matmul(flat.reshape(-1, flat.shape[2]), self.symbols)).sum(
-                axis=1
-            )
+            blends = kernels.products.matmul(flat.reshape(-1, flat.shape[2]), self.symbols)
+            points = self._place_points(blends).sum(axis=1)
         else:
             points = np.tensordot(flat, self.matrix, 2)
         return points.reshape(*np.shape(activations)[:-2], -1)

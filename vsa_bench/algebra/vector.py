@@ -17,15 +17,15 @@ if TYPE_CHECKING:
 
 
 class BadIndex(VsaError, IndexError):
-    pass
+    """An index that a batch does not take."""
 
 
 class NotABatch(VsaError, TypeError):
-    pass
+    """A single vector was used as a batch."""
 
 
 class NeedsCopy(VsaError, ValueError):
-    pass
+    """The array of these vectors cannot be a view."""
 
 
 def _as_float(number: Real) -> float:
@@ -57,10 +57,10 @@ class Vector:
     def __len__(self) -> int:
         if self.single:
             raise NotABatch("this is a single vector, not a batch, so it has no length and takes no index")
-        return len(self.rows)
+        return len(self.rows.values)
 
     def __bool__(self) -> bool:
-        return len(self.rows) > 0
+        return len(self.rows.values) > 0
 
     def __iter__(self) -> Iterator[Vector]:
         return (self[i] for i in range(len(self)))
@@ -112,7 +112,11 @@ class Vector:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Vector):
             return NotImplemented
-        if self.scheme != other.scheme or self.single != other.single or len(self.rows) != len(other.rows):
+        if (
+            self.scheme != other.scheme
+            or self.single != other.single
+            or len(self.rows.values) != len(other.rows.values)
+        ):
             return False
         return equal(self.scheme.space, self.rows, other.rows)
 
@@ -127,4 +131,4 @@ class Vector:
         return view
 
     def __repr__(self) -> str:
-        return f"<{'vector' if self.single else f'{len(self.rows)} vectors'} of {self.scheme}>"
+        return f"<{'vector' if self.single else f'{len(self.rows.values)} vectors'} of {self.scheme}>"

@@ -19,8 +19,7 @@ from vsa_bench.errors import VsaError, describe_failure
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="vsa-bench",
-        description="Which Vector Symbolic Architecture to use, at what size and under what noise.",
+        prog="vsa-bench", description="Which Vector Symbolic Architecture to use, at what size and under what noise."
     )
     parser.add_argument(
         "--version", action="version", version=f"vsa-bench {__version__}", help="show the version and exit"

@@ -16,30 +16,18 @@ _AXES = ("scheme", "dim", "bytes", "items", "vocab", "noise", "trials", "seed", 
 def add_grid(parser: argparse.ArgumentParser, dim_help: str, bytes_help: str, trials_help: str) -> None:
     add = parser.add_argument
     add("task", help="bundle, pairs, sequence, chain, ...; `vsa-bench plugins list` shows them all")
-    add(
-        "--scheme",
-        action="extend",
-        type=comma_separated(str),
-        help="such as map,hrr:roles=unitary (default: the four core ones and yours)",
-    )
-    add("--dim", action="extend", type=comma_separated(int), help=dim_help)
-    add("--bytes", action="extend", type=comma_separated(float), help=bytes_help)
-    add("--items", action="extend", type=comma_separated(int), help="k, the number of items stored")
-    add("--vocab", action="extend", type=comma_separated(int), help="M, the number of symbols to choose from")
-    add(
-        "--noise",
-        action="extend",
-        type=comma_separated(str),
-        help="flip:P, erase:P, gauss:DB or quantize:BITS; + chains them",
-    )
+
+    def axis(flag: str, kind: type, about: str, **more: Any) -> None:
+        add(flag, action="extend", type=comma_separated(kind), help=about, **more)
+
+    axis("--scheme", str, "such as map,hrr:roles=unitary (default: the four core ones and yours)")
+    axis("--dim", int, dim_help)
+    axis("--bytes", float, bytes_help)
+    axis("--items", int, "k, the number of items stored")
+    axis("--vocab", int, "M, the number of symbols to choose from")
+    axis("--noise", str, "flip:P, erase:P, gauss:DB or quantize:BITS; + chains them")
     add("--trials", type=int, help=trials_help)
-    add(
-        "--correlation",
-        action="extend",
-        type=comma_separated(float),
-        metavar="R",
-        help="the similarity of any two symbols",
-    )
+    axis("--correlation", float, "the similarity of any two symbols", metavar="R")
     add("--codebook", metavar="FILE.npy", help="your own symbols, one a row")
     add("--data", metavar="PATH", help="the file or folder that the task reads")
     add(

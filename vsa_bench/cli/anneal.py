@@ -43,19 +43,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--noise", help="what strikes the neurons whenever they are read, such as gauss:0 or quantize:2")
     add("--threshold", action="store_true", help="read the state through the scheme's threshold at each step")
-    add(
-        "--temperature",
-        type=comma_separated(float),
-        metavar="T,...",
-        help="values for T to pass through, first to last",
-    )
-    add(
-        "--lambda",
-        type=comma_separated(float),
-        dest="lam",
-        metavar="L,...",
-        help="the same for lambda, such as 1,1,0,0",
-    )
+    numbers = comma_separated(float)
+    add("--temperature", type=numbers, metavar="T,...", help="values for T to pass through, first to last")
+    add("--lambda", type=numbers, dest="lam", metavar="L,...", help="the same for lambda, such as 1,1,0,0")
     add("--activations", action="store_true", help="with --json, add every run's final activations")
     add("--plot", metavar="FILE", help="draw a best run over time, as .svg, .png, .pdf or .html")
     add_common(parser)
@@ -71,19 +61,7 @@ def run(args: argparse.Namespace) -> None:
         from vsa_bench.report import trace
 
         trace.format_of(args.plot)  # refuse a bad name before the work
-    names: tuple[str, ...] = (
-        "time_limit",
-        "stop_at",
-        "runs",
-        "steps",
-        "dynamics",
-        "readout",
-        "threshold",
-        "lam",
-        "temperature",
-        "seed",
-    )
-    names += ("noise", "activations")
+    names = "time_limit stop_at runs steps dynamics readout threshold noise lam temperature seed activations".split()
     settings = {name: getattr(args, name) for name in names}
     with progress_bar("anneal") as progress:
         result = anneal(grammar, args.scheme, args.dim, trace=bool(args.plot), progress=progress, **settings)

@@ -68,11 +68,6 @@ def run(args: argparse.Namespace) -> None:
         print_json(rate._asdict())
         return
     exact = "none" if rate.exact is None else f"{rate.exact:.5g}"
-    line = [
-        f"{rate.estimate:.5g}",
-        f"{rate.low:.5g} to {rate.high:.5g}",
-        exact,
-        f"{rate.errors:,}",
-        f"{rate.samples:,}",
-    ]
+    estimate = [f"{rate.estimate:.5g}", f"{rate.low:.5g} to {rate.high:.5g}"]
+    line = [*estimate, exact, f"{rate.errors:,}", f"{rate.samples:,}"]
     print_table([["error rate", "95% interval", "closed form", "errors", "samples"], line])

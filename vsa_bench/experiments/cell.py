@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from vsa_bench.experiments.working_set import TrialTooLarge
 from vsa_bench.host import assembly
 from vsa_bench.host.noise_strings import NO_NOISE, noise_string, parse_noise
 from vsa_bench.host.registry import registry
+from vsa_bench.returns import returned
 
 ANY_SCHEME = "any"
 MAX_TRIALS = 10**8
@@ -70,6 +72,7 @@ class Cell:
             if step.target not in kind.noise_targets:
                 raise VsaError(f"the task {name!r} has no {step.target} for {step.name} noise to act on")
         self.trial_count(task)
+        returned(task.roles_needed, task.roles_needed(), Integral, "a whole number")
         return task
 
     def setting(self) -> dict[str, Any]:
@@ -119,14 +122,8 @@ class Cell:
         """The row for this cell before it has a result."""
         task = self.make_task()
         name, inline = split_spec(self.task, "task")
-        row = {
-            "task": name,
-            "scheme": ANY_SCHEME if task.ignores_scheme() else self.scheme,
-            "dim": int(self.dim),
-            "items": task.items,
-            "vocab": task.vocab,
-        }
-        row |= {"noise": self.noise, "trials": 0}
+        row: Result = {"task": name, "scheme": ANY_SCHEME if task.ignores_scheme() else self.scheme}
+        row |= {"dim": int(self.dim), "items": task.items, "vocab": task.vocab, "noise": self.noise, "trials": 0}
         row |= dict.fromkeys(["value", "low", "high", "theory", "bytes", "codebook_bytes", "seconds"])
         row |= {"status": "not run", "reason": None, "seed": int(self.seed), "asked_dim": int(self.dim)}
         row |= {key: plain(getattr(task, key)) for key in inline | self.options}

@@ -16,7 +16,7 @@ from vsa_bench.experiments.crossing import Point, Stretch
 from vsa_bench.experiments.jobs import Job
 from vsa_bench.experiments.ladder import locate
 from vsa_bench.experiments.sweeps import Layout, Sweep, column, point, positioned, with_level
-from vsa_bench.experiments.trials import Sample
+from vsa_bench.experiments.trials import Sample, probes_of
 from vsa_bench.host.noise_strings import parse_noise
 from vsa_bench.kernels import interrupts
 from vsa_bench.progress import Progress
@@ -54,13 +54,8 @@ class CrossingJob:
     def question(self) -> dict[str, Any]:
         """With the code and inputs of `job`, this fixes the result."""
         ways = [stretch.falling for stretch in self.stretches]
-        return {
-            "cells": self.cells,
-            "along": self.layout.along,
-            "x": self.layout.x,
-            "level": self.stretches[0].level,
-            "ways": ways,
-        }
+        axis = {"along": self.layout.along, "x": self.layout.x}
+        return {"cells": self.cells, **axis, "level": self.stretches[0].level, "ways": ways}
 
     def blank_row(self, status: str, reason: str) -> Result:
         return self.question() | {"scheme": self.job.cell.scheme, "status": status, "reason": reason}
@@ -91,7 +86,7 @@ class _MovedCell:
         self.shared_error = type(task).widened is not Task.widened
         self.usual = asked.job.cell.trial_count(task)
         self.room = max(1e-6, min(1 - self.level, self.level - self.lowest))
-        wanted = math.ceil(_ERRORS_A_RUNG / self.room / (task.probes("value") or math.inf))
+        wanted = math.ceil(_ERRORS_A_RUNG / self.room / (probes_of(task) or math.inf))
         self.trials = max(_FEWEST_TRIALS, min(max(wanted, self.usual), 4 * self.usual))
         self.positions: list[tuple[float, float]] = []
         self.rungs: list[Result] = []

@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 
 from vsa_bench.algebra.options import split_spec
+from vsa_bench.checks import one_of
 from vsa_bench.errors import VsaError, unknown_name
 from vsa_bench.experiments import grid
 from vsa_bench.experiments.jobs import Job
@@ -121,8 +122,7 @@ def _known_keys(table: Any, *more: str) -> dict[str, Any]:
     if len(keys) < len(table):
         raise VsaError("a key is given twice, in different letter case")
     for key in keys:
-        if key not in (known := (*Section.__struct_fields__, *more)):
-            raise VsaError(unknown_name("key", key, known))
+        one_of(key, "key", (*Section.__struct_fields__, *more))
     return keys
 
 
@@ -183,9 +183,8 @@ def _placed_jobs(section: Section, folder: Path, room: int, spellings: dict[tupl
     jobs = dict(grid.spelt_alike(grid.expand(axes, options, room, **question), spellings))
     placed = [_placed(job, section) for job in jobs.values()]
     known = [*COLUMNS, *kind.options, *kind.columns]
-    for column in (section.x, section.y):
-        if column is not None and column not in known:
-            raise VsaError(unknown_name("column", column, known))
+    for column in (each for each in (section.x, section.y) if each is not None):
+        one_of(column, "column", known)
     if section.y in ("scheme", "noise") or (section.y in kind.options and kind.options[section.y].kind is str):
         raise VsaError(f"y must be a column of numbers, and {section.y} is text")
     for name in set(kind.input_options) & set(options):  # rows know a file by its name alone

@@ -50,11 +50,8 @@ class Fingerprints:
 
     def __init__(self) -> None:
         self._owners = {plugin.package for plugin in registry().plugins.values()}
-        self._modules = {
-            plugin.package: _Code(plugin.source.digest(), frozenset(plugin.source.other_imports()))
-            for plugin in registry().plugins.values()
-            if plugin.source is not None
-        }
+        files = {plugin.package: plugin.source for plugin in registry().plugins.values() if plugin.source}
+        self._modules = {name: _Code(file.digest(), frozenset(file.other_imports())) for name, file in files.items()}
         self._inputs: dict[str, str] = {}
         self._unknown = UNKNOWN_SOURCE + secrets.token_hex(16)
 

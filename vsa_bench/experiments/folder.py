@@ -1,12 +1,11 @@
 """The output folder, in which only files that we wrote, and nobody has changed, are replaced or removed."""
 
 import hashlib
-import logging
 import secrets
 from collections.abc import Mapping
 from pathlib import Path
 
-from vsa_bench.errors import VsaError
+from vsa_bench.errors import VsaError, note
 from vsa_bench.files import FilePath, replacing, write_text
 
 DATABASE = "results.sqlite"
@@ -41,9 +40,7 @@ def _entry(name: str, content: bytes) -> str:
 
 def _set_aside(path: Path) -> None:
     kept = path.rename(path.with_stem(f"{path.stem}.kept-{secrets.token_hex(4)}"))
-    logging.getLogger("vsa_bench").warning(
-        "vsa-bench: note: %s may hold your changes, so it is kept as %s", path, kept.name
-    )
+    note(f"{path} may hold your changes, so it is kept as {kept.name}")
 
 
 def publish(folder: FilePath, files: Mapping[str, bytes]) -> None:

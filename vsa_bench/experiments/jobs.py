@@ -64,9 +64,8 @@ class Job:
             with kernels.interrupts.heard(), kernels.threads.limit(1 if self.timed else kernels.threads.count()):
                 return self._answer(progress) | self._question()
         except Unsupported as error:
-            return self.blank_row(
-                "not reached" if isinstance(error, sizing.NotReached) else "not supported", str(error)
-            )
+            status = "not reached" if isinstance(error, sizing.NotReached) else "not supported"
+            return self.blank_row(status, str(error))
 
     def run_guarded(self, progress: Progress | None = None) -> Result:
         """Like `run`, but any error becomes a failed row, so that the other cells of an experiment go on."""

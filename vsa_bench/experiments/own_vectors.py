@@ -1,7 +1,5 @@
 """The user's own vectors, from a ``.npy`` file."""
 
-from __future__ import annotations
-
 import os
 from functools import lru_cache
 from tokenize import TokenError

@@ -5,7 +5,7 @@ import os
 import platform
 import random
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from importlib import metadata
 from itertools import chain
 from typing import Any
@@ -24,6 +24,7 @@ from vsa_bench.host.hooks import KINDS
 from vsa_bench.host.noise_strings import parse_noise
 from vsa_bench.host.registry import registry
 from vsa_bench.progress import Progress
+from vsa_bench.returns import wrong_return
 
 # A failure may be a passing one, and what is supported depends on the memory limit, so neither is stored.
 _STORED = ("ok", "not reached")
@@ -139,8 +140,10 @@ def run(experiment: Experiment, store: Store, scheduler: str | None, progress: P
         for cell in described["cells"]:
             cell["row"] = unstored.get(cell["key"], cell["row"])
         rows = answers(described, store)
-        conclusions = placed[0].job.cell.make_task().conclusions([answer.row for answer in rows])
-        described["conclusions"] = [str(line) for line in conclusions]
+        conclude = placed[0].job.cell.make_task().conclusions
+        if isinstance(lines := conclude([answer.row for answer in rows]), str) or not isinstance(lines, Iterable):
+            raise wrong_return(conclude, lines, "a list of sentences")
+        described["conclusions"] = [str(line) for line in lines]
         wanted.append({fingerprints.key(job): job for job in _crossing_jobs(section, rows, jobs)})
     store.add_manifest(manifest)
     located = store.crossings()

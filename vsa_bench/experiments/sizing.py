@@ -13,7 +13,7 @@ from vsa_bench.algebra.task import Result
 from vsa_bench.errors import MAX_DIM, TooLarge, Unsupported
 from vsa_bench.experiments import budget
 from vsa_bench.experiments.cell import Cell
-from vsa_bench.experiments.trials import Sample
+from vsa_bench.experiments.trials import Sample, probes_of, theory_of
 from vsa_bench.host import assembly
 from vsa_bench.progress import Progress
 
@@ -58,7 +58,7 @@ class _SizeSearch:
 
         def passes(point: int) -> bool:
             task, scheme = self.cell_at(point).prepare(any_size=True)
-            if (predicted := task.theory(scheme)) is None:
+            if (predicted := theory_of(task, scheme)) is None:
                 raise LookupError
             return predicted >= self.target
 
@@ -69,7 +69,7 @@ class _SizeSearch:
         return None if point == self.easy else point
 
     def _precise_trials(self, sample: Sample) -> int:
-        return math.ceil(_ERRORS_TO_CONFIRM / ((1 - self.target) * (sample.task.probes("value") or 1000)))
+        return math.ceil(_ERRORS_TO_CONFIRM / ((1 - self.target) * (probes_of(sample.task) or 1000)))
 
     def trials(self, sample: Sample) -> int:
         """How many trials confirm an answer."""
@@ -98,7 +98,7 @@ class _SizeSearch:
 
     def _gap(self, sample: Sample, level: float, most: int) -> tuple[float, bool]:
         """How far the score lies above a level, and whether that became clear within ``most`` trials."""
-        probes = sample.task.probes("value")
+        probes = probes_of(sample.task)
         count = 16 if not probes else 8 if probes < 200 else 3
         while True:
             scores = sample.extend(min(count, most), self.tick).scores()
@@ -168,7 +168,7 @@ class _SizeSearch:
             sample = Sample(self.cell_at(point), "theory")
         except Unsupported:
             return None
-        predicted, trials = sample.task.theory(sample.scheme), self.trials(sample)
+        predicted, trials = theory_of(sample.task, sample.scheme), self.trials(sample)
         # Agreement shows little unless there are many errors to count.
         if predicted is None or 1 - predicted < (1 - self.target) / 2 or trials < max(8, self._precise_trials(sample)):
             return None

@@ -5,7 +5,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 from vsa_bench.algebra.task import Result
@@ -80,24 +80,20 @@ def opened(folder: FilePath | None, create: bool = True) -> Iterator[Store]:
     path = ":memory:" if folder is None else (claim(folder) if create else folder_path(folder)) / DATABASE
     if not create and not os.path.isfile(path):
         raise VsaError(f"{folder} holds no stored results; name the folder that `vsa-bench run --out` wrote")
-    connection = None
     try:
-        connection = sqlite3.connect(path, timeout=60, isolation_level=None)
-        version, tables = connection.execute(
-            "SELECT user_version, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version"
-        ).fetchone()
-        if version == tables == 0:
-            connection.executescript(_SCHEMA)
-        elif version != VERSION:
-            raise VsaError(f"{path} has format version {version}, and this release reads version {VERSION}")
-        yield Store(connection)
+        with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as connection:
+            version, tables = connection.execute(
+                "SELECT user_version, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version"
+            ).fetchone()
+            if version == tables == 0:
+                connection.executescript(_SCHEMA)
+            elif version != VERSION:
+                raise VsaError(f"{path} has format version {version}, and this release reads version {VERSION}")
+            yield Store(connection)
     except sqlite3.OperationalError as error:
         raise VsaError(f"cannot use {path}: {error}. Cells stored earlier are kept; run again to go on") from None
     except sqlite3.DatabaseError as error:
         raise VsaError(f"{path} is damaged ({error}); restore it, or run into a new folder") from None
-    finally:
-        if connection:
-            connection.close()
 
 
 def answers(section: dict[str, Any], store: Store) -> list[Answer]:

@@ -151,11 +151,8 @@ def sweeps(layout: Layout, answers: Sequence[Answer], level: float) -> list[Swee
     panels: dict[str, dict[str, dict[float, Answer]]] = defaultdict(lambda: defaultdict(dict))
     for answer in answers:
         at, row, _ = answer
-        if (
-            row["status"] == "ok"
-            and _is_number(place := layout.place(at, row))
-            and _is_number(layout.position(at, row))
-        ):
+        place: Any = layout.place(at, row) if row["status"] == "ok" else None
+        if _is_number(place) and _is_number(layout.position(at, row)):
             panels[repr(layout.settings(at))][row["scheme"]].setdefault(place, answer)  # two dims may round to one
     found = []
     for curves in panels.values():

@@ -1,6 +1,7 @@
 """Capacity in closed form, from what a scheme's parts declare. None means that no formula is known."""
 
 import math
+from typing import Any
 
 import numpy as np
 import scipy  # its submodules load at first use
@@ -8,6 +9,7 @@ import scipy  # its submodules load at first use
 from vsa_bench.algebra.noise import TARGETS
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.task import Task
+from vsa_bench.returns import returned_numbers
 
 _FLOAT32_ANGLE = 4e-4  # below it a cosine rounds to 1
 _NODES = np.linspace(-8.0, 8.0, 641)
@@ -50,8 +52,10 @@ def similarity_kept(task: Task, scheme: Scheme) -> float | None:
     if scheme.space.real_dim > scheme.space.dim:  # the formula for quantisation is for real components
         gaussian = dict.fromkeys(TARGETS, False)
     for step in task.noise:
-        factor = step.model.similarity_kept(bits[step.target], gaussian[step.target])
-        if factor is None or (step.target == "cue" and not signs):
+        factor: Any = step.model.similarity_kept(bits[step.target], gaussian[step.target])
+        if returned_numbers(step.model.similarity_kept, factor, or_none=True) is None or (
+            step.target == "cue" and not signs
+        ):
             return None
         kept *= factor
         gaussian[step.target] &= step.model.keeps_shape
@@ -70,7 +74,8 @@ def _symbol_size(scheme: Scheme) -> int:
 
 def sensitivity(task: Task, scheme: Scheme, self_noise: float | None = 0.0) -> float | None:
     """How many standard deviations of crosstalk a stored symbol stands above the others."""
-    member, kept = scheme.superposition.member_similarity(task.items), similarity_kept(task, scheme)
+    declared = scheme.superposition.member_similarity
+    member, kept = returned_numbers(declared, declared(task.items), or_none=True), similarity_kept(task, scheme)
     if member is None or kept is None or self_noise is None or not _applies(task, scheme):
         return None
     return member * kept * math.sqrt(_symbol_size(scheme) / (1 + self_noise * (member * kept) ** 2))

@@ -4,23 +4,31 @@ import math
 import time
 from array import array
 from collections.abc import Mapping
-from contextlib import suppress
 
 import numpy as np
 
 from vsa_bench import kernels
-from vsa_bench.algebra.task import Result, Trial
-from vsa_bench.errors import VsaError
+from vsa_bench.algebra.scheme import Scheme
+from vsa_bench.algebra.task import Result, Task, Trial
 from vsa_bench.experiments.cell import Cell
 from vsa_bench.experiments.intervals import Estimate, estimate, median
 from vsa_bench.experiments.results import plain
 from vsa_bench.progress import Progress
+from vsa_bench.returns import returned, returned_numbers, wrong_return
 
 _ROUND_SECONDS = 0.15  # between chances to report progress and to take Ctrl-C
 _PILOT_SECONDS = 0.01
 _MOST_TIMED = 2000  # trials, which fix a median well enough
 
 Score = float | Mapping[str, float]
+
+
+def probes_of(task: Task, measure: str = "value") -> int | None:
+    return returned_numbers(task.probes, task.probes(measure), or_none=True)
+
+
+def theory_of(task: Task, scheme: Scheme) -> float | None:
+    return returned_numbers(task.theory, task.theory(scheme), or_none=True)
 
 
 class Sample:
@@ -52,14 +60,14 @@ class Sample:
 
     def _keep(self, scores: list[Score]) -> None:
         for score in scores:
-            shares = score if isinstance(score, Mapping) else {"value": score}
+            shares = {"value": score} if isinstance(score, float) or not isinstance(score, Mapping) else score
             for measure, kept in self._scores.items():
-                with suppress(TypeError, KeyError):
+                try:
                     kept.append(shares[measure])
-                    if self.task.lowest - 1e-4 <= kept[-1] <= 1 + 1e-4:
-                        continue
-                name = type(self.task).__name__
-                raise VsaError(f"{name} gave a {measure} outside {self.task.lowest} to 1: {score!r:.80}")
+                except (TypeError, KeyError):
+                    kept.append(math.nan)
+                if not self.task.lowest - 1e-4 <= kept[-1] <= 1 + 1e-4:
+                    raise wrong_return(self.task.run, score, f"a {measure} from {self.task.lowest:g} to 1")
 
     def _run(self, number: int) -> Score:
         return self.task.run(Trial(self.task, self.scheme, self._key, number))
@@ -100,8 +108,9 @@ class Sample:
         return np.array(self._scores[measure])
 
     def estimate(self, measure: str = "value") -> Estimate:
-        found = estimate(self.scores(measure), self.task.probes(measure), self.task.lowest)
-        return Estimate(found.value, *self.task.widened(*found)) if measure == "value" else found
+        task, found = self.task, estimate(self.scores(measure), probes_of(self.task, measure), self.task.lowest)
+        ends = returned_numbers(task.widened, task.widened(*found), (2,)).tolist() if measure == "value" else found[1:]
+        return Estimate(found.value, *ends)
 
     def row(self) -> Result:
         each = self._seconds / (len(self) - 1) if len(self) > 1 else self._first_seconds
@@ -110,7 +119,7 @@ class Sample:
             "dim": self.scheme.dim,
             "real_dim": self.scheme.space.real_dim,
             "trials": len(self),
-            "theory": self.task.theory(self.scheme),
+            "theory": theory_of(self.task, self.scheme),
             "bytes": self.sizes.get("trace"),
             "codebook_bytes": self.sizes.get("codebook"),
             "seconds": each * len(self),
@@ -124,7 +133,7 @@ class Sample:
         for measure in self._scores:
             if measure != "value":
                 row |= _columns(measure, self.estimate(measure))
-        return plain(row | dict(self.task.extras(row)))
+        return plain(row | dict(returned(self.task.extras, self.task.extras(row), Mapping, "a dict")))
 
 
 def _columns(name: str, found: Estimate) -> Result:

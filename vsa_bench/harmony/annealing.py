@@ -16,6 +16,7 @@ from vsa_bench.harmony.batches import Batch, Moments
 from vsa_bench.harmony.dynamics import Dynamics, batch_class
 from vsa_bench.harmony.outcomes import Trace
 from vsa_bench.harmony.schedules import Curve
+from vsa_bench.returns import returned_numbers
 
 TRACE_POINTS = 300
 _MOST_STEPS_A_STRETCH = 4096
@@ -65,15 +66,18 @@ class Annealing:
         return getattr(given, name), np.minimum((steps - span.start) / max(1, len(span) - 1), 1)
 
     def moments(self, steps: np.ndarray) -> Moments:
+        def own(method: Callable[..., Any], *arguments: np.ndarray) -> np.ndarray:
+            values = method(*arguments)
+            return returned_numbers(method, np.full(len(steps), values) if np.isscalar(values) else values, steps.shape)
+
         dynamics, progress = self.dynamics, np.minimum(steps / max(1, self.steps - 1), 1)
         curve, along = self._schedule("lam", steps)
-        lam = curve(along) if curve else dynamics.lam(progress)
+        lam = curve(along) if curve else own(dynamics.lam, progress)
         curve, along = self._schedule("temperature", steps)
-        temperature = curve(along) / dynamics.landscape.scale if curve else dynamics.temperature(progress)
-        dt = dynamics.step_size(progress, lam) if dynamics.dt is None else np.full(len(lam), dynamics.dt)
-        noise = dynamics.noise(progress, lam, temperature) * np.sqrt(dt)
-        parts = np.broadcast_arrays(progress, lam, temperature, dt, noise, dynamics.relaxation(lam))
-        return Moments(*np.array(parts, np.float64))
+        temperature = curve(along) / dynamics.landscape.scale if curve else own(dynamics.temperature, progress)
+        dt = own(dynamics.step_size, progress, lam) if dynamics.dt is None else np.full(len(lam), dynamics.dt)
+        noise = own(dynamics.noise, progress, lam, temperature) * np.sqrt(dt)
+        return Moments(*np.array([progress, lam, temperature, dt, noise, own(dynamics.relaxation, lam)], np.float64))
 
     def batches(self, runs: range) -> list[Batch]:
         if self.steer:

@@ -9,8 +9,8 @@ import numpy as np
 
 from vsa_bench import kernels
 from vsa_bench.algebra.stream import Stream, derive
-from vsa_bench.errors import VsaError
 from vsa_bench.harmony.media import Neurons
+from vsa_bench.returns import returned_numbers, wrong_return
 
 if TYPE_CHECKING:
     from vsa_bench.harmony.dynamics import Dynamics
@@ -72,11 +72,18 @@ class Batch:
         return 4 * LANES if dynamics.landscape.size < 1 << 14 else LANES
 
     def first_state(self, start: np.ndarray | None) -> np.ndarray:
-        return self.medium.encode(np.asarray(self.dynamics.start(), np.float32)[None]) if start is None else start
+        if start is not None:
+            return start
+        own = returned_numbers(self.dynamics.start, self.dynamics.start(), (self.landscape.size,))
+        return self.medium.encode(own.astype(np.float32)[None])
+
+    def noise_factors(self, runs: np.ndarray) -> np.ndarray:
+        factors = self.dynamics.noise_factors
+        return returned_numbers(factors, factors(runs), runs.shape).astype(np.float32)
 
     def begin(self, start: np.ndarray | None) -> None:
         self.state = self.first_state(start).repeat(len(self.runs), axis=0)
-        self.factors = np.asarray(self.dynamics.noise_factors(np.array(self.runs)), np.float32)[:, None]
+        self.factors = self.noise_factors(np.array(self.runs))[:, None]
         self.memory: dict[str, Any] = {}
 
     def stream(self, step: int) -> Stream:
@@ -101,18 +108,16 @@ class Batch:
                 activations = self.medium.activations(self.state, step.rng)
                 if (updated := self.dynamics.update(activations, step)) is None:
                     self._diffuse(activations, step, rate, self.draws(number) * step.noise)
-                elif np.shape(updated) == activations.shape:
-                    self.state = self.medium.encode(np.asarray(updated, np.float32))
                 else:
-                    raise VsaError(f"{type(self.dynamics).__name__}.update must return shape {activations.shape}")
+                    updated = returned_numbers(self.dynamics.update, updated, activations.shape)
+                    self.state = self.medium.encode(np.asarray(updated, np.float32))
 
     def _diffuse(self, activations: np.ndarray, step: Step, rate: float, noise: np.ndarray) -> None:
         forces, dt, shape = self.dynamics.forces(activations, step.lam, step.temperature), step.dt, activations.shape
-        if not (
-            isinstance(forces, tuple) and len(forces) == 2 and all(f is None or np.shape(f) == shape for f in forces)
-        ):
-            raise VsaError(f"{type(self.dynamics).__name__}.forces must return two values, each None or {shape}")
-        gradient, flow = (None if force is None else (dt * force).astype(np.float32, copy=False) for force in forces)
+        if not (isinstance(forces, tuple) and len(forces) == 2):
+            raise wrong_return(self.dynamics.forces, forces, f"two values, each None or of shape {shape}")
+        checked = (returned_numbers(self.dynamics.forces, force, shape, or_none=True) for force in forces)
+        gradient, flow = (None if force is None else (dt * force).astype(np.float32, copy=False) for force in checked)
         shift = np.zeros_like(activations) if flow is None else flow
         if not self.medium.exact:
             shift += dt * rate * activations
@@ -165,7 +170,7 @@ class LaneBatch(Batch):
 
     def begin(self, start: np.ndarray | None) -> None:
         runs = np.arange(self.runs.start, self.runs.start + -(-len(self.runs) // LANES) * LANES)
-        self.factors = np.asarray(self.dynamics.noise_factors(runs), np.float32)
+        self.factors = self.noise_factors(runs)
         self.state = self.in_lanes(np.broadcast_to(self.first_state(start), (len(runs), self.landscape.size)))
 
     def place(self) -> tuple[int, int, int]:

@@ -1,7 +1,5 @@
 """The fillers, roles and bindings of a grammar, by name and by number."""
 
-from __future__ import annotations
-
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping

@@ -1,7 +1,5 @@
 """One quasi-linear network, its Harmony, and the dynamics that raise it (Smolensky 2012, 1.3 and 5.3)."""
 
-from __future__ import annotations
-
 import math
 from functools import cached_property
 from typing import Any, NamedTuple

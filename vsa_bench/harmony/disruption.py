@@ -63,10 +63,8 @@ class ProductionNetwork:
         self.faithfulness = rng.normal((dim, dim))
         self.markedness = rng.normal((dim, dim)) * self._above_diagonal
         target, error = self._states
-        slopes = (
-            np.outer(self._input, target - error),
-            2 * np.triu(np.outer(target, target) - np.outer(error, error), 1),
-        )
+        marked = 2 * np.triu(np.outer(target, target) - np.outer(error, error), 1)
+        slopes = np.outer(self._input, target - error), marked
         # In very few dimensions the two outputs can coincide. No weights then tell them apart, and chance decides.
         self._distinct = (steepness := sum(float(np.vdot(slope, slope)) for slope in slopes)) > 1e-6
         if self._distinct:

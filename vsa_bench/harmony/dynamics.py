@@ -7,12 +7,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from vsa_bench.algebra.options import Configurable, option, refuse_unknown, split_spec
+from vsa_bench.checks import listed
 from vsa_bench.errors import VsaError
 from vsa_bench.harmony.batches import Batch, Step
 from vsa_bench.harmony.landscape import Landscape
 from vsa_bench.harmony.media import Medium
 from vsa_bench.harmony.schedules import through
 from vsa_bench.host.registry import registry
+from vsa_bench.returns import wrong_return
 
 Drift = tuple[np.ndarray | None, np.ndarray | None]
 
@@ -94,7 +96,17 @@ class Dynamics(Configurable):
 
 
 def batch_class(dynamics: Dynamics) -> type[Batch]:
-    return ("kernel" in vars(type(dynamics)) and dynamics.kernel()) or Batch
+    kind = dynamics.kernel() if "kernel" in vars(type(dynamics)) else None
+    if not (kind is None or (isinstance(kind, type) and issubclass(kind, Batch))):
+        raise wrong_return(dynamics.kernel, kind, "a subclass of Batch, or None")
+    return kind or Batch
+
+
+def variants_of(dynamics: Dynamics) -> list[Dynamics]:
+    found = listed(given := dynamics.variants())
+    if not (found and all(isinstance(each, Dynamics) for each in found)):
+        raise wrong_return(dynamics.variants, given, "a list of at least one Dynamics")
+    return found
 
 
 def find_dynamics(spec: str) -> tuple[type[Dynamics], dict[str, Any]]:

@@ -1,7 +1,5 @@
 """`anneal`: many runs of a dynamics, and the states that they give."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +12,7 @@ from vsa_bench.algebra.stream import derive
 from vsa_bench.checks import expected, positive, real, whole_number
 from vsa_bench.errors import check_memory
 from vsa_bench.harmony.annealing import TRACE_POINTS
+from vsa_bench.harmony.dynamics import variants_of
 from vsa_bench.harmony.outcomes import Annealed
 from vsa_bench.harmony.preparation import Damage, Input, Preparation, Problem
 from vsa_bench.harmony.realization import Realization
@@ -85,19 +84,17 @@ def anneal(
         ready = Preparation(grammar, scheme, dim, dynamics, readout, threshold, noise, start, seed)
         first, tally = ready.scheduled(ready.annealing, lam, temperature, input), ready.tally
         if trace:
-            check_memory(
-                16 * TRACE_POINTS * len(tally.free), f"a trace of {len(tally.free):,} bindings", "leave it out"
-            )
+            size = len(tally.free)
+            check_memory(16 * TRACE_POINTS * size, f"a trace of {size:,} bindings", "leave it out")
         if first.steer or activations:  # a model of behaviour, whose runs should all be alike
-            limits = limits._replace(
-                runs=limits.runs or default_runs(first), steps=steps or first.dynamics.default_steps
-            )
+            runs, steps = limits.runs or default_runs(first), steps or first.dynamics.default_steps
+            limits = limits._replace(runs=runs, steps=steps)
         if activations:
             check_memory(12 * (limits.runs or 0) * len(ready.grammar), "every run's activations", "ask for fewer runs")
         alike = first.steer or activations or first.temperature or start is not None
         variants = [
             replace(first, dynamics=variant, key=derive(first.key, number) if number else first.key)
-            for number, variant in enumerate([first.dynamics] if alike else first.dynamics.variants())
+            for number, variant in enumerate([first.dynamics] if alike else variants_of(first.dynamics))
         ]
         search = Search(tally, limits, clock, progress, activations)
         ended = search.run(variants)

@@ -153,9 +153,8 @@ def _function_counter(distribution: Any, counts: tuple[int, ...], bar: float, ke
             drawn = distribution(rng, size) if callable(distribution) else distribution.rvs(size=size, random_state=rng)
             if (draws := _finite_draws(drawn)).size != size:
                 raise VsaError(f"the distribution was asked for {size} numbers and gave {draws.size}")
-            errors += int(
-                np.count_nonzero(draws.reshape(-1, len(factors)) @ factors < _past_ties(bar, draws, len(factors)))
-            )
+            sums = draws.reshape(-1, len(factors)) @ factors
+            errors += int(np.count_nonzero(sums < _past_ties(bar, draws, len(factors))))
         return errors
 
     return count

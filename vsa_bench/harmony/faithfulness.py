@@ -1,7 +1,5 @@
 """Relational faithfulness to an input structure, as biases and weights (Smolensky 2012, 5.3.3)."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Sequence
 

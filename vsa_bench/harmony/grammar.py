@@ -88,10 +88,8 @@ class HarmonicGrammar(Bindings):
         if flag(within_roles, "within_roles"):
             kept, values = matrix.data != 0, matrix.data * (1 + (matrix.row == matrix.col))
         else:
-            kept, values = (
-                (matrix.data != 0) & (self.role_index[matrix.row] != self.role_index[matrix.col]),
-                matrix.data,
-            )
+            between_roles = self.role_index[matrix.row] != self.role_index[matrix.col]
+            kept, values = (matrix.data != 0) & between_roles, matrix.data
             self.bias += matrix.diagonal()
         self.weights = scipy.sparse.csr_array((values[kept], (matrix.row[kept], matrix.col[kept])), matrix.shape)
         """Sparse and symmetric: the Harmony of activations c is ``(bias + input) @ c + c @ weights @ c / 2``."""
@@ -173,11 +171,9 @@ class HarmonicGrammar(Bindings):
 
     def wiring(self) -> Wiring:
         """The weights, and the biases with the input, as kernels take them."""
-        weights = self.weights
+        weights, edges = self.weights, self.weights.indptr.astype(np.int64)
         others = weights.indices.astype(np.int32, copy=False).view(np.uint32)
-        return kernels.states.Wiring(
-            self.starts, self.bias + self.input, weights.indptr.astype(np.int64), others, weights.data
-        )
+        return kernels.states.Wiring(self.starts, self.bias + self.input, edges, others, weights.data)
 
     # Variants, which share the weights
 

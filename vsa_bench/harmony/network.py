@@ -87,6 +87,5 @@ class LinearAssociator:
     def network(self) -> Network:
         """The components "input" and "output". With the first held, the second settles on the same result."""
         outputs, inputs = self.weights.shape
-        return Network({"input": Component(inputs), "output": Component(outputs)}).connect(
-            "input", "output", self.weights
-        )
+        ends = Network({"input": Component(inputs), "output": Component(outputs)})
+        return ends.connect("input", "output", self.weights)

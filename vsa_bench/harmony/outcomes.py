@@ -1,7 +1,5 @@
 """What `anneal` returns."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property

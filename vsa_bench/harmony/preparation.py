@@ -12,7 +12,7 @@ import numpy as np
 from vsa_bench.algebra.noise import NoiseStep
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.stream import derive
-from vsa_bench.checks import LARGEST, checked_seed, real_array
+from vsa_bench.checks import LARGEST, checked_seed, expected, real_array
 from vsa_bench.errors import VsaError
 from vsa_bench.files import FilePath
 from vsa_bench.harmony import schedules
@@ -39,8 +39,7 @@ ANY_SCHEME = "the exact read-out gives the same network on every scheme"
 def as_grammar(problem: Problem) -> HarmonicGrammar:
     if isinstance(problem, str | os.PathLike):
         return HarmonicGrammar.load(problem)
-    if not isinstance(problem, HarmonicGrammar | Realization):
-        raise VsaError(f"expected a HarmonicGrammar or the path of a problem file, not {type(problem).__name__}")
+    expected(problem, HarmonicGrammar | Realization, "a HarmonicGrammar or the path of a problem file")
     return problem.grammar if isinstance(problem, Realization) else problem
 
 

@@ -5,8 +5,6 @@ population starts at infinite temperature and cools by small steps. At each, its
 proportion to the weight that they gain (population annealing), which keeps each peak's share right.
 """
 
-from __future__ import annotations
-
 import logging
 import math
 from collections.abc import Iterator

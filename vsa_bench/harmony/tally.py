@@ -1,7 +1,5 @@
 """The discrete states that runs gave, counted and ranked by their Harmony."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Callable

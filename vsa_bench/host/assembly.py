@@ -12,6 +12,7 @@ from vsa_bench.checks import checked_seed, whole_number
 from vsa_bench.errors import MAX_DIM, Unsupported, VsaError
 from vsa_bench.files import FilePath
 from vsa_bench.host.registry import registry
+from vsa_bench.returns import returned, returned_numbers
 
 DEFAULT_DIM = 1024
 
@@ -60,7 +61,7 @@ def blueprint(spec: str, roles: int | None = None, stored: Mapping[str, Any] | N
         label, part = (
             chosen if isinstance(chosen, tuple) else (chosen.lower(), registry().find(part_kind, chosen.lower()))
         )
-        suited = {} if roles is None else part.defaults_for(roles)
+        suited = {} if roles is None else returned(part.defaults_for, part.defaults_for(roles), dict, "a dict")
         choices.append(ChosenPart(label, part, part.settings_from(suited | settings)))
     # A recipe's options may be meant for a part that the string replaces.
     own = {} if (kept | given).keys() & PART_KINDS else registry().find("scheme", name).options
@@ -87,6 +88,8 @@ def build(plan: Blueprint, dim: int, seed: int = 0) -> Scheme:
         for part in (made.space, made.binding, made.superposition, made.quotation, made.decoder):
             part.check()
         made.decoder.check_scheme(made)
+        returned_numbers(made.binding.bytes_at_depth, made.binding.bytes_at_depth(1))
+        returned(made.superposition.for_long_sums, made.superposition.for_long_sums(), Mapping, "a dict")
     except VsaError as error:
         raise type(error)(f"{plan.spec!r} cannot work: {error}") from None
     return made

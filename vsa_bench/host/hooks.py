@@ -16,7 +16,6 @@ from vsa_bench.algebra.task import Task
 API_VERSION = 1
 PROJECT = "vsa_bench"
 
-hookspec = pluggy.HookspecMarker(PROJECT)
 hookimpl = pluggy.HookimplMarker(PROJECT)
 
 
@@ -35,53 +34,6 @@ class Recipe:
     """Whether commands and experiments that name no schemes include this one."""
 
 
-class Hooks:
-    @hookspec
-    def vsa_spaces(self) -> Mapping[str, type[Space]]:
-        """Vector spaces, for ``space=NAME``."""
-        raise NotImplementedError
-
-    @hookspec
-    def vsa_bindings(self) -> Mapping[str, type[Binding]]:
-        """Bindings, for ``binding=NAME``."""
-        raise NotImplementedError
-
-    @hookspec
-    def vsa_superpositions(self) -> Mapping[str, type[Superposition]]:
-        """Superpositions, for ``superposition=NAME``."""
-        raise NotImplementedError
-
-    @hookspec
-    def vsa_quotations(self) -> Mapping[str, type[Quotation]]:
-        """Quotations, for ``quotation=NAME``."""
-        raise NotImplementedError
-
-    @hookspec
-    def vsa_cleanups(self) -> Mapping[str, type[Cleanup]]:
-        """Cleanups and joint decoders, for ``cleanup=NAME``."""
-        raise NotImplementedError
-
-    @hookspec
-    def vsa_schemes(self) -> Mapping[str, Recipe]:
-        """Named schemes."""
-        raise NotImplementedError
-
-    @hookspec
-    def vsa_noise_models(self) -> Mapping[str, type[Noise]]:
-        """Noise models, for ``--noise NAME:LEVEL``."""
-        raise NotImplementedError
-
-    @hookspec
-    def vsa_tasks(self) -> Mapping[str, type[Task]]:
-        """Tasks, for ``measure``, ``size`` and experiments."""
-        raise NotImplementedError
-
-    @hookspec
-    def vsa_dynamics(self) -> Mapping[str, type[Configurable]]:
-        """Dynamics of the Harmony engine, for ``--dynamics NAME``."""
-        raise NotImplementedError
-
-
 # For each kind of thing: its hook, and the class that it must derive from (a recipe is an instance).
 KINDS: dict[str, tuple[str, type]] = {
     "scheme": ("vsa_schemes", Recipe),
@@ -94,3 +46,6 @@ KINDS: dict[str, tuple[str, type]] = {
     "task": ("vsa_tasks", Task),
     "dynamics": ("vsa_dynamics", Configurable),
 }
+
+# No hook takes arguments, which is all that pluggy reads from a specification. docs/hooks.md describes them.
+HOOK_SPECS = type("Hooks", (), {hook: pluggy.HookspecMarker(PROJECT)(lambda self: None) for hook, _ in KINDS.values()})

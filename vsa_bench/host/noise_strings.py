@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from vsa_bench.algebra.noise import TARGETS, Noise, NoiseStep
 from vsa_bench.algebra.scheme import Scheme
-from vsa_bench.errors import Unsupported, VsaError, unknown_name
+from vsa_bench.checks import one_of
+from vsa_bench.errors import Unsupported, VsaError
 from vsa_bench.host.registry import registry
 
 NO_NOISE = "none"
@@ -37,8 +38,7 @@ def parse_noise(spec: str, scheme: Scheme | None = None) -> tuple[NoiseStep, ...
         if not name[:1].isalpha():
             raise VsaError(f"the noise {spec!r} needs a model's name, as in flip:0.1,flip:0.2")
         model = registry().find("noise", name)
-        if target not in TARGETS:
-            raise VsaError(unknown_name("noise target", target, TARGETS))
+        one_of(target, "noise target", TARGETS)
         if not level:
             raise VsaError(f"the noise {name!r} needs a level, as in {name}:{model.levels.default}")
         if scheme is not None:

@@ -18,7 +18,7 @@ from vsa_bench.algebra.blueprint import PART_KINDS
 from vsa_bench.algebra.task import Task
 from vsa_bench.errors import VsaError, describe_failure, unknown_name
 from vsa_bench.files import FilePath
-from vsa_bench.host.hooks import API_VERSION, KINDS, PROJECT, Hooks, Recipe
+from vsa_bench.host.hooks import API_VERSION, HOOK_SPECS, KINDS, PROJECT, Recipe
 from vsa_bench.host.plugin_files import PluginFile
 
 _NAME = re.compile(r"[a-z][a-z0-9_.-]*")
@@ -130,7 +130,7 @@ def _call_hooks(origin: Any, name: str) -> dict[str, dict[str, Any]]:
         raise VsaError(f"it wants plugin API version {wanted!r}, and this release has version {API_VERSION}")
     # A manager of its own tells us which plugin each result, and each mistake, came from.
     manager = pluggy.PluginManager(PROJECT)
-    manager.add_hookspecs(Hooks)
+    manager.add_hookspecs(HOOK_SPECS)
     manager.register(origin, name)
     hooks = [hook for hook, _ in KINDS.values()]
     callers = manager.get_hookcallers(origin) or []

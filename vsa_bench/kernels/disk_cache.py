@@ -1,18 +1,16 @@
 """numba's cache of compiled kernels, made safe against upgrades, rival processes and a full disk."""
 
-import logging
 from functools import cache
 from typing import Any
 
 import numba
 
+from vsa_bench.errors import note
+
 
 @cache
 def _warn() -> None:
-    logging.getLogger("vsa_bench").warning(
-        "vsa-bench: note: the cache of numba %s has changed, so kernels compile at every start; upgrade vsa-bench",
-        numba.__version__,
-    )
+    note(f"the cache of numba {numba.__version__} has changed, so kernels compile at every start; upgrade vsa-bench")
 
 
 def enable(compiled: Any) -> None:

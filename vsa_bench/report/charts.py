@@ -142,15 +142,11 @@ def chart(figure: Figure, all_looks: Styles) -> Spec:
     count = len(figure.panels)
     columns = 2 if count == 4 else min(count, 3)
     width, height = (620, 300) if count == 1 else (_WIDTH // columns - 65, 240 if columns == 2 else 200)
+    titles: Spec = {"text": label(figure.display.title), "subtitle": label(figure.fixed)}
     size = {"width": width, "height": height}
     return {
         "$schema": SCHEMA,
-        "title": {
-            "text": label(figure.display.title),
-            "subtitle": label(figure.fixed),
-            "anchor": "start",
-            "offset": 12,
-        },
+        "title": titles | {"anchor": "start", "offset": 12},
         "concat": [_panel(figure, panel, looks, y_scale, floor) | size for panel in figure.panels],
         "columns": columns,
         "spacing": 24,

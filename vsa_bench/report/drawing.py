@@ -28,7 +28,7 @@ for each in inputs:
 
 
 class CannotDraw(VsaError):
-    pass
+    """The renderer cannot run here. A report is then written without its figure files."""
 
 
 def label(text: str) -> str:

@@ -26,9 +26,7 @@ def _rounded(value: float) -> str:
 
 
 def _shown(figure: Figure, value: float) -> str:
-    return (
-        duration(value) if figure.y.endswith("seconds") else number(value) if figure.y == "value" else _rounded(value)
-    )
+    return (duration if figure.y.endswith("seconds") else number if figure.y == "value" else _rounded)(value)
 
 
 def _sizes(panel: Panel, dims: Iterable[int]) -> str:
@@ -94,12 +92,9 @@ def _other_sizes(panel: Panel) -> str:
 
 def _ranking(figure: Figure, panel: Panel, intervals: bool) -> str:
     def estimate(spot: Spot) -> str:
-        span = (
-            ""
-            if spot.low is None or spot.high is None
-            else f" ({_shown(figure, spot.low)} to {_shown(figure, spot.high)})"
-        )
-        return _shown(figure, spot.y) + span * intervals
+        if not intervals or spot.low is None or spot.high is None:
+            return _shown(figure, spot.y)
+        return f"{_shown(figure, spot.y)} ({_shown(figure, spot.low)} to {_shown(figure, spot.high)})"
 
     def phrase(scheme: str, curve: list[Spot]) -> str:
         if panel.x_name == "scheme" or len({spot.x for spot in panel.spots}) == 1:

@@ -26,12 +26,8 @@ def _fill_in(manifests: list[Manifest]) -> None:
     for manifest in manifests:
         cells = [cell for cell in _cells(manifest) if not cell.keys() >= {"spelt", "inputs", "code"}]
         run = hashlib.sha256(" ".join(cell_keys(manifest)).encode()).hexdigest()
-        files = [
-            (cell, name, repr((name, cell["at"][name])))
-            for cell in cells
-            for name in _FILE_SETTINGS
-            if name in cell["at"]
-        ]
+        named = ((cell, name) for cell in cells for name in _FILE_SETTINGS if name in cell["at"])
+        files = [(cell, name, repr((name, cell["at"][name]))) for cell, name in named]
         shared = {file: known[cell["key"], name] for cell, name, file in files if (cell["key"], name) in known}
         for cell in cells:
             cell |= {"spelt": {key: spelling.by_text(cell["row"][key]) for key in ("scheme", "noise")}}
@@ -111,15 +107,8 @@ def merged(manifests: list[Manifest], rows: Mapping[str, Result]) -> Manifest:
         for section in manifest["sections"]:
             first, display = section["cells"][0], section["display"]
             timed = str(display.get("y")).endswith("seconds")
-            seen.append(
-                (
-                    display.get("title"),
-                    first["row"]["task"],
-                    repr(first["row"].get("target")),
-                    timed,
-                    *sorted(first["at"]),
-                )
-            )
+            question = first["row"]["task"], repr(first["row"].get("target")), timed, *sorted(first["at"])
+            seen.append((display.get("title"), *question))
             groups[seen[-1], seen.count(seen[-1])].append(section)
     return {
         "title": "; ".join(dict.fromkeys(manifest["title"] for manifest in manifests)),

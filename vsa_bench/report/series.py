@@ -81,10 +81,8 @@ def figure(display: Display, names: dict[str, str], answers: list[Answer], locat
     for at, row, _ in answers:
         if row["status"] != "ok" or not isinstance(column(row, y), int | float):
             continue
-        title, x_name = (
-            _described(layout.settings(at), names),
-            names.get("real_dim" if x == "dim" else x, x.replace("_", " ")),
-        )
+        title = _described(layout.settings(at), names)
+        x_name = names.get("real_dim" if x == "dim" else x, x.replace("_", " "))
         ends = ("low", "high") if y == "value" else (f"{y}_low", f"{y}_high")
         spot = Spot(layout.position(at, row), column(row, y), row.get(ends[0]), row.get(ends[1]), row)
         if level := layout.noise_level(at):

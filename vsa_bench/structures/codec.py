@@ -1,6 +1,6 @@
 """What every way of holding trees in vectors shares."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -20,16 +20,19 @@ CHUNK_BYTES = 1 << 22
 """Trees are worked on together up to about this size, which stays in the processor's cache."""
 
 
+def _fixed(scheme: Scheme, draw: Callable[[int, Stream], Any], count: int, label: object, what: str) -> Vector:
+    check_memory(count * scheme.space.symbol_bytes, what)
+    return Vector(scheme, scheme.space.held(draw, draw(count, Stream(derive(scheme.seed, label))), count))
+
+
 def fixed_roles(scheme: Scheme, count: int, label: object) -> Vector:
     """Roles that depend on the scheme's seed and a label alone, so that a decoder can draw them again."""
-    check_memory(count * scheme.space.symbol_bytes, "the roles")
-    return Vector(scheme, scheme.space.wrap(scheme.binding.draw_roles(count, Stream(derive(scheme.seed, label)))))
+    return _fixed(scheme, scheme.binding.draw_roles, count, label, "the roles")
 
 
 def fixed_symbols(scheme: Scheme, count: int, label: str) -> Vector:
     """Like `fixed_roles`, for symbols that belong to no codebook."""
-    check_memory(count * scheme.space.symbol_bytes, "the markers")
-    return Vector(scheme, scheme.space.wrap(scheme.space.draw(count, Stream(derive(scheme.seed, label)))))
+    return _fixed(scheme, scheme.space.draw, count, label, "the markers")
 
 
 def grows(scheme: Scheme) -> bool:

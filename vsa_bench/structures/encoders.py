@@ -11,8 +11,8 @@ from vsa_bench.algebra.options import option
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.stream import Stream
 from vsa_bench.algebra.vector import Vector
-from vsa_bench.checks import expected, whole_number
-from vsa_bench.errors import Unsupported, VsaError, check_memory, unknown_name
+from vsa_bench.checks import expected, one_of, whole_number
+from vsa_bench.errors import Unsupported, VsaError, check_memory
 from vsa_bench.structures.codec import a_scheme
 from vsa_bench.structures.ngrams import NgramSums, character_codes, check_ngrams
 
@@ -108,9 +108,8 @@ class _Levels:
 
     def decode(self, vectors: Vector) -> Any:
         """The value of the nearest level: a number, or an array for a batch."""
-        return _values_at(
-            self.scheme.nearest(vectors, self.vectors).index, self.values, self.scheme.own(vectors).single
-        )
+        vectors = self.scheme.own(vectors)
+        return _values_at(self.scheme.nearest(vectors, self.vectors).index, self.values, vectors.single)
 
 
 class LevelEncoder(_Levels):
@@ -298,9 +297,7 @@ class RecordEncoder:
         return _unsaturated(vectors, "record")[0 if single else slice(None)]
 
     def _known(self, field: str) -> str:
-        if expected(field, str, "the name of a field") not in self.fields:
-            raise VsaError(unknown_name("field", field, self.fields))
-        return field
+        return one_of(expected(field, str, "the name of a field"), "field", self.fields)
 
     def _bound(self, field: str, values: list[Any]) -> Vector:
         coder = self.fields[field]

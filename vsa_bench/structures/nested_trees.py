@@ -133,9 +133,8 @@ class NestedTrees(MarkedTrees):
         if term.symbols == UNCHANGED and not term.root_only:
             return subtree
         tree: Tree = self.decode(subtree)
-        return self.encode(
-            (tree.root if term.root_only else tree).mapped(term.symbols.table, term.symbols.keeps_others)
-        )
+        kept = tree.root if term.root_only else tree
+        return self.encode(kept.mapped(term.symbols.table, term.symbols.keeps_others))
 
 
 class NormalizedTrees(NestedTrees):

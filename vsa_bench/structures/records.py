@@ -22,9 +22,7 @@ class RecordCodec:
     def __init__(self, codebook: Codebook, fields: Iterable[str]) -> None:
         self.codebook = named(codebook)
         self.scheme = scheme = codebook.scheme
-        order = (
-            partial(sorted, key=str) if isinstance(fields, set | frozenset) else list
-        )  # a set's differs between runs
+        order = partial(sorted, key=str) if isinstance(fields, set | frozenset) else list  # a set has no fixed order
         if isinstance(fields, str) or not (names := order(expected(fields, Iterable, "a list of fields"))):
             raise VsaError(f"expected a list of at least one field, not {fields!r}")
         self.roles = scheme.codebook(names, fixed_roles(scheme, len(names), "fields"))

@@ -10,8 +10,8 @@ import numpy as np
 
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.vector import Vector
-from vsa_bench.checks import expected
-from vsa_bench.errors import VsaError, unknown_name
+from vsa_bench.checks import expected, one_of
+from vsa_bench.errors import VsaError
 from vsa_bench.structures.codec import a_scheme
 from vsa_bench.structures.products import check_sequence
 
@@ -90,8 +90,7 @@ class Format:
         """What each constituent adds to an output's Harmony. An output's sum is `harmony` + `network_offset`."""
         wanted, rewards = set(self.bindings(given)), []
         for arguments, name in constituents:
-            if name not in self.relations:
-                raise VsaError(unknown_name("relation", name, self.relations))
+            one_of(name, "relation", self.relations)
             relation = self.relations[name]
             rewards.append(relation.input_weight if (arguments, name) in wanted else -relation.output_weight)
         return np.array(rewards, float)

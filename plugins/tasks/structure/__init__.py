@@ -8,11 +8,5 @@ from .trees import Transform, Trees
 
 @hookimpl
 def vsa_tasks() -> dict[str, type]:
-    return {
-        "tree": Trees,
-        "transform": Transform,
-        "sentence": Sentence,
-        "frames": Frames,
-        "substitution": Substitution,
-        "episodes": Episodes,
-    }
+    challenges = {"sentence": Sentence, "frames": Frames, "substitution": Substitution, "episodes": Episodes}
+    return {"tree": Trees, "transform": Transform, **challenges}

@@ -29,14 +29,8 @@ def growth_verdicts(rows: Sequence[Result]) -> list[str]:
     curves: dict[tuple[Any, ...], dict[str, dict[int, Result]]] = defaultdict(lambda: defaultdict(dict))
     for row in rows:
         if row.get("target") and row.get("depth") is not None and row["items"] and "data" not in row:
-            load: tuple[Any, ...] = (
-                row.get("encoding", "paths"),
-                row["items"],
-                row["vocab"],
-                row["noise"],
-                row["target"],
-            )
-            load += (row.get("children"), row.get("correlation"), row.get("codebook"))
+            others = map(row.get, ("vocab", "noise", "target", "children", "correlation", "codebook"))
+            load = row.get("encoding", "paths"), row["items"], *others
             if row["status"] in ("ok", "not reached"):
                 curves[load][row["scheme"]][row["depth"]] = row
     sentences = []

@@ -188,8 +188,5 @@ def ranking_weights(system: Tableaux | FilePath, ranking: Ranking) -> dict[str, 
     """Weights M^k, as exact integers, that order the candidates of every tableau as the ranking does."""
     strata = strata_of(system := as_tableaux(system), ranking)
     base = radix(pooled(exact_violations(tableau), strata) for tableau in system.tableaux)
-    return {
-        system.constraints[column]: base ** (len(strata) - 1 - level)
-        for level, stratum in enumerate(strata)
-        for column in stratum
-    }
+    powers = (base**level for level in reversed(range(len(strata))))
+    return {system.constraints[column]: w for w, stratum in zip(powers, strata, strict=True) for column in stratum}

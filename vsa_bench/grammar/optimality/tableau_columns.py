@@ -258,10 +258,8 @@ class Columns:
             return None if trailing and marks and self._are_shares(column) else True
         if outright and self._is_weighted_sum(values, marks, 0.03) and any(self._exponentials_of(column)):
             return False
-        summed, excess = (
-            self._is_weighted_sum(values, marks, 0.25),
-            self._largest([column]) / (self._largest(marks) or 1),
-        )
+        summed = self._is_weighted_sum(values, marks, 0.25)
+        excess = self._largest([column]) / (self._largest(marks) or 1)
         doubtful = (summed or excess > 2) if outright and trailing and marks else (summed and excess > 1)
         return None if doubtful else True
 

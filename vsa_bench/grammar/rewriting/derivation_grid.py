@@ -103,12 +103,8 @@ class DerivationGrid:
         sizes, cell = [len(choices) for choices in self._choices.values()], len(self._symbol)
         starts = dict(zip(self._choices, np.cumsum([0, *sizes]).tolist(), strict=False))
         kinds = {role: choices - cell * role.startswith("step") for role, choices in self._choices.items()}
-        pairs = np.concatenate(
-            [
-                np.argwhere(failed[np.ix_(kinds[one], kinds[other])]) + (starts[one], starts[other])
-                for one, other, failed in self._failures()
-            ]
-        )
+        blocks = ((failed[np.ix_(kinds[one], kinds[other])], one, other) for one, other, failed in self._failures())
+        pairs = np.concatenate([np.argwhere(block) + (starts[one], starts[other]) for block, one, other in blocks])
         weights = scipy.sparse.csr_array((-np.ones(len(pairs)), tuple(pairs.T)), (sum(sizes),) * 2)
         bias = np.zeros(sum(sizes))
         for column, symbols in enumerate(last_row):

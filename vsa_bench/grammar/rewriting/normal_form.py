@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from vsa_bench.checks import whole_number
+from vsa_bench.checks import one_of, whole_number
 from vsa_bench.errors import TooLarge, VsaError, unknown_name
 from vsa_bench.grammar.rewriting.expansions import escaped
 from vsa_bench.grammar.rewriting.rules import Symbol, as_grammar, words_of
@@ -40,12 +40,8 @@ class NormalForm:
         self.costs = {str(symbol): 1 if symbol.terminal else 2 for symbol in grammar.symbols}
         if len(self.costs) < len(grammar.symbols):
             raise VsaError("a category is spelled as a word is, in quotes; rename the category")
-        self._words = {
-            spelling: str(symbol)
-            for symbol in grammar.symbols
-            if symbol.terminal
-            for spelling in (escaped(symbol.name), symbol.name)
-        }
+        terminals = (symbol for symbol in grammar.symbols if symbol.terminal)
+        self._words = {spelling: str(each) for each in terminals for spelling in (escaped(each.name), each.name)}
         self.links: set[tuple[str, int, str]] = set()
         """Each legal parent, place of a child, and child."""
         numbers: Counter[Symbol] = Counter()
@@ -61,8 +57,7 @@ class NormalForm:
     def _filler(self, label: str, is_leaf: bool) -> str:
         if label in self._words and (is_leaf or label not in self.costs):
             return self._words[label]
-        if label not in self.costs:
-            raise VsaError(unknown_name("symbol", label, self.costs))
+        one_of(label, "symbol", self.costs)
         return label
 
     def harmony(self, tree: Any) -> int:
