@@ -20,7 +20,8 @@ from vsa_bench.host.registry import registry
 
 ROOT = Path(__file__).resolve().parents[1]
 OURS = ("vsa_bench", "vsa_bench_plugins")
-NAMES, _, MEMBERS = (ROOT / "docs" / "plugin-api.md").read_text(encoding="utf-8").partition("\n## Members")
+PAGES = [page.read_text(encoding="utf-8").partition("\n## Members") for page in ROOT.glob("docs/plugin-api*.md")]
+NAMES, _, MEMBERS = map("\n".join, zip(*PAGES, strict=True))
 SOURCES = {path.relative_to(ROOT / "plugins"): path.read_text("utf-8") for path in (ROOT / "plugins").rglob("*.py")}
 
 

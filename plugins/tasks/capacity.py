@@ -18,6 +18,8 @@ from vsa_bench.plugin import (
     working_set,
 )
 
+from .weighting import WEIGHTINGS, item_weights
+
 
 def _check_enough_symbols(task: Task, spare: int = 0) -> None:
     if task.items + spare > task.vocab:
@@ -107,6 +109,7 @@ class Pairs(_Recall):
 
     distinct: bool = option(False)
     """Draw the symbols without replacement."""
+    weighting: str = option("equal", choices=WEIGHTINGS)
 
     def check(self, scheme: Scheme) -> None:
         if self.distinct:
@@ -117,11 +120,17 @@ class Pairs(_Recall):
         scheme, words = trial.scheme, trial.symbols(self.vocab)
         roles = scheme.roles(self.items)
         picks = (trial.rng.distinct if self.distinct else trial.rng.integers)(self.vocab, self.items)
-        trace = trial.stored(scheme.record(roles, words[picks]))
-        found = trial.recall(trace, trial.codebook(words), roles=trial.cues(roles))
+        weights = item_weights(self.weighting, self.items)
+        if weights is None:
+            trace = trial.stored(scheme.record(roles, words[picks]))
+        else:
+            trace = trial.stored(scheme.superpose(scheme.bind(roles, words[picks]), weights))
+        found = trial.recall(trace, trial.codebook(words), roles=trial.cues(roles), weights=weights)
         return np.count_nonzero(found.index == picks) / self.items
 
     def theory(self, scheme: Scheme) -> float | None:
+        if self.weighting != "equal":
+            return None
         if scheme.binding.separates(self.items):
             return theory.separated_recall(self, scheme)
         sensitivity = theory.sensitivity(self, scheme, scheme.binding.self_noise)

@@ -303,6 +303,7 @@ class Scheme:
         roles: Vectors | None = None,
         positions: int | None = None,
         members: int | None = None,
+        weights: Any = None,
     ) -> Found:
         """Decode one trace: the filler of each role, each position of a sequence, or a bundle's members."""
         if (roles is not None) + (positions is not None) + (members is not None) != 1:
@@ -316,6 +317,10 @@ class Scheme:
             None if positions is None else whole_number(positions, "positions", 1, MAX_POSITIONS),
             members,
         )
+        if weights is not None:
+            encoding.weights = finite_numbers(weights, "weights", "biuf").astype(np.float64)
+            if members is not None or encoding.weights.shape != (encoding.slots,) or not (encoding.weights > 0).all():
+                raise VsaError("recall takes one positive weight for each role or position")
         found = self.decoder.decode(trace if trace.single else trace[0], encoding)
         return returned_found(self.decoder.decode, found, (members or encoding.slots,))
 

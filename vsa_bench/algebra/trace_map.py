@@ -30,6 +30,8 @@ class Encoding:
         self.members = members
         """How many symbols the one slot of a bundle holds; None where each slot holds one."""
         self.slots = len(roles.rows.values) if roles is not None else positions or 1
+        self.weights: np.ndarray | None = None
+        """Of shape (slots,), if the slots were superposed with unequal weights. `forward` leaves them out."""
 
     def place(self, fillers: Vector, slots: np.ndarray | None = None) -> Vector:
         """Put filler i in slot ``slots[i]``, by default in slot i."""
