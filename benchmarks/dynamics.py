@@ -11,7 +11,7 @@ from vsa_bench.experiments.results import duration
 from vsa_bench.harmony import Annealed, HarmonicGrammar, anneal, optimum, random_grammar
 
 DYNAMICS = ("harmonium", "projected", "mean-field", "lotka-volterra", "polynomial")
-CHAINS, EACH_FAMILY = 100, 30
+CHAINS, EACH_FAMILY = 100, 10
 
 
 def _percent(scores: list[float], probes: int | None) -> str:

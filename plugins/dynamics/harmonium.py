@@ -1,18 +1,20 @@
 """Stochastic winner-take-all roles, after the harmonium of Smolensky (1986)."""
 
 import copy
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from vsa_bench import kernels
 from vsa_bench.harmony import Batch, Dynamics, Moments, Step
-from vsa_bench.plugin import hookimpl, option
+from vsa_bench.plugin import Stream, hookimpl, option
 
 from .easier import merged, unpenalised
 from .terrain import Terrain
 
 _FATIGUE = 0.125
+_READS_IN_A_ROW = 10
 _SQUEEZES = (0, 2)
 
 
@@ -133,7 +135,19 @@ class OneByOne(_Discrete):
         for at, step in enumerate(range(self.steps_taken, self.steps_taken + len(heat))):
             if moments.lam[at]:
                 kernels.harmonium.sweep_runs(*network, heat[at : at + 1], pool, key, step, False)
-            kernels.harmonium.move_to(*network, self._read(self.runs_now.held, self.stream(step)))
+            kernels.harmonium.move_to(*network, *self._read_back(self._read, self.stream(step)))
+
+    def _read_back(self, read: Callable[..., np.ndarray], rng: Stream) -> tuple[np.ndarray, np.ndarray]:
+        """What the neurons give back, and which runs have a new best state that they give back whole."""
+        runs = self.runs_now
+        found = read(runs.held, rng)
+        steady = (runs.harmony > runs.best_harmony) & (found == runs.held).all(axis=1)
+        # Noise can hide crosstalk for one read, and would then seem to save neurons.
+        for _ in range(_READS_IN_A_ROW - 1 if self.medium.noisy else 0):
+            if not steady.any():
+                break
+            steady &= (read(runs.held, rng) == runs.held).all(axis=1)
+        return found, steady
 
     def _states(self, held: np.ndarray) -> np.ndarray:
         return self.terrain.restore(held) if self.terrain.restore else held

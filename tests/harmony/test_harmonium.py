@@ -102,11 +102,12 @@ def test_roles_with_one_filler_run_beside_those_with_two():
     assert (result.best.state, result.ended) == ({"x": "b", "y": "b", "z": "a"}, "stop_at")
 
 
-@pytest.mark.parametrize("scheme", ["map", "hrr", "fhrr"])
-def test_under_a_cleanup_every_answer_is_a_state_that_the_neurons_give_back(scheme):
+@pytest.mark.parametrize("scheme, noise", [("map", None), ("fhrr", None), ("map", "gauss:12"), ("hrr", "gauss:12")])
+def test_under_a_cleanup_every_answer_is_a_state_that_the_neurons_give_back(scheme, noise):
+    """Noise must not hide crosstalk, as it can for one read."""
     grammar = random_grammar("chain", 16, 8, 2)
     network = realize(grammar, scheme, 30 if scheme == "fhrr" else 60, readout="cleanup")
-    result = anneal(network, runs=32, steps=200)
+    result = anneal(network, runs=32, steps=200, noise=noise)
 
     def holds(state):
         found = network.activations(network.encode(state))

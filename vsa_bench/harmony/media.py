@@ -44,6 +44,8 @@ class Medium:
     exact = True
     realization: Realization | None = None
     """The scheme's vectors, where they take part."""
+    noisy = False
+    """Whether two reads of one state can differ."""
     noise_gain = 1.0
     """The standard deviation that unit noise on each neuron gives to what is read out."""
     stiffness = 1.0
@@ -171,6 +173,7 @@ class Neurons(Medium):
     ) -> None:
         super().__init__(landscape)
         self.realization, self._threshold, self._noise = realization, threshold, noise
+        self.noisy = bool(noise)
         grammar = realization.grammar
         self.rank, self._length = realization.neurons, np.float32(realization.length)
         self._formed = len(grammar) <= MOST_IN_SPAN and len(grammar) * self.rank <= _MOST_FLOATS_FORMED // 4

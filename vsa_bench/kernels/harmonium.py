@@ -269,13 +269,11 @@ def sweep_runs(
 
 
 @kernel
-def move_to(wiring: Wiring, runs: Runs, felt: Felt, found: np.ndarray) -> None:
-    """Take the units that a read-out found. A run's state counts toward its best only if all were as it held them."""
+def move_to(wiring: Wiring, runs: Runs, felt: Felt, found: np.ndarray, steady: np.ndarray) -> None:
+    """Take the units that a read-out found. Only the ``steady`` runs' states count toward their best."""
     for run in range(len(found)):
-        intact = True
+        if steady[run]:
+            _keep_best(runs, run)
         for role in range(found.shape[1]):
             if found[run, role] != runs.held[run, role]:
-                intact = False
                 _move(wiring, runs, felt, run, role, found[run, role])
-        if intact:
-            _keep_best(runs, run)
