@@ -1,8 +1,13 @@
-"""Resonator networks on packed signs and on complex numbers. `vsa_bench.structures.resonator` has the dynamics."""
+"""Resonator networks on packed signs and on complex numbers. `vsa_bench.structures.resonator` has the dynamics.
 
-from typing import Any
+One loop makes the sweeps. Each of its three stages has a form for signs and one for complex numbers.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
+from numba.extending import overload
 
 from vsa_bench.kernels.dense import inverse_length
 from vsa_bench.kernels.draws import unit, word
@@ -14,172 +19,132 @@ f32, i16, u64 = np.float32, np.int16, np.uint64
 _TINY = f32(1e-36)
 
 
-def panels(codebooks: list[np.ndarray]) -> np.ndarray:
-    """Codebooks as (factor, eight symbols, word, symbol), so that one vector holds a word of eight symbols."""
-    longest, width = -(-max(map(len, codebooks)) // 8) * 8, codebooks[0].shape[1]
-    padded = np.zeros((len(codebooks), longest, width), u64)
-    for rows, codebook in zip(padded, codebooks, strict=True):
-        rows[: len(codebook)] = codebook
-    return np.ascontiguousarray(padded.reshape(len(codebooks), -1, 8, width).swapaxes(2, 3))
+class SweepRule(NamedTuple):
+    """How sweeps are made, and when they stop."""
+
+    thresholds: np.ndarray
+    """For each factor, in standard deviations of its scores. The classical network has none."""
+    noise: float
+    accept: float
+    key: int
+    period: int
+    """The sweeps between fresh starts."""
+
+
+class Circuit(NamedTuple):
+    """A vector to factor, the codebooks, and the state of the search."""
+
+    vector: np.ndarray
+    rows: np.ndarray
+    starts: np.ndarray
+    """Where each factor's ``rows`` and ``scores`` start."""
+    sizes: np.ndarray
+    scores: np.ndarray
+    estimates: np.ndarray
+    query: np.ndarray
+    spare: np.ndarray
+    leaders: np.ndarray
+    form: Any
+    """`_SignForm`, or the gains of `complex_bytes`."""
+
+
+class _SignForm(NamedTuple):
+    dim: int
+    panels: np.ndarray
+    """The rows as (eight symbols, word, symbol), so that one vector holds a word of eight symbols."""
+    distances: np.ndarray
+    active: np.ndarray
+    levels: np.ndarray
+
+
+def _circuit(vector: np.ndarray, rows: np.ndarray, starts: np.ndarray, sizes: np.ndarray, form: Any) -> Circuit:
+    scores, estimates = np.empty(len(rows), f32), np.zeros((len(sizes), len(vector)), vector.dtype)
+    return Circuit(vector, rows, starts, sizes, scores, estimates, vector.copy(), vector.copy(), sizes.copy(), form)
+
+
+def on_signs(vector: np.ndarray, codebooks: list[np.ndarray], sizes: np.ndarray, dim: int) -> Circuit:
+    """For packed signs, which bind by XOR."""
+    room, width = -(-max(map(len, codebooks)) // 8) * 8, len(vector)
+    rows, starts = np.zeros((len(sizes) * room, width), u64), np.arange(0, len(sizes) * room, room)
+    for factor, codebook in enumerate(codebooks):
+        rows[factor * room : factor * room + len(codebook)] = codebook
+    panels = rows.reshape(-1, 8, width).swapaxes(1, 2).copy()
+    form = _SignForm(dim, panels, np.empty(room, u64), np.empty(room + 1, np.int64), np.empty(room, i16))
+    return _circuit(vector, rows, starts, sizes, form)
+
+
+def on_complex(vector: np.ndarray, rows: np.ndarray, gains: np.ndarray, sizes: np.ndarray) -> Circuit:
+    """For codebooks of `complex_bytes` that bind by multiplying, and a float32 vector of length 1."""
+    return _circuit(vector, rows, np.add.accumulate(sizes) - sizes, sizes, gains)
+
+
+# With signs, `Circuit.query` is always the vector with every estimate unbound.
 
 
 @inline
-def _compare(query: Any, book: Any, dim: Any, distances: Any, scores: Any) -> None:
-    width = len(query)
+def _score_signs(circuit: Any, factor: Any, scores: Any, classical: Any) -> Any:
+    query, form, width = circuit.spare, circuit.form, len(circuit.vector)
+    for i in range(width):
+        query[i] = circuit.query[i] ^ circuit.estimates[factor, i]
     for panel in range((len(scores) + 7) // 8):
-        total = splat(u64(0))
+        total, first = splat(u64(0)), (circuit.starts[factor] + 8 * panel) * width
         for i in range(width):
-            total = total + popcount(load(book, 8 * (panel * width + i)) ^ broadcast(query, i))
-        store(distances, 8 * panel, total)
+            total = total + popcount(load(form.panels, first + 8 * i) ^ broadcast(query, i))
+        store(form.distances, 8 * panel, total)
     for i in range(len(scores)):
-        scores[i] = f32(dim - 2 * np.int64(distances[i]))
+        scores[i] = f32(form.dim - 2 * np.int64(form.distances[i]))
+    top: Any = -(1 << 62)  # one maximum finds score and place
+    for i in range(len(scores)):
+        top = max(top, np.int64(abs(scores[i]) if classical else scores[i]) << 32 | i)
+    return top & 0xFFFFFFFF
 
 
 @inline
-def _activate(scores: Any, threshold: Any, noise: Any, base: Any) -> None:
-    """Standardise, add uniform noise, and keep what passes the threshold."""
-    mean = power = f32(0)
-    for i in range(len(scores)):
-        mean += scores[i]
-    mean /= f32(len(scores))
-    for i in range(len(scores)):
-        power += (scores[i] - mean) * (scores[i] - mean)
-    scale, step = f32(np.sqrt(len(scores) / (power + 1e-9))), f32(noise * np.sqrt(3) / 2**31)
-    for i in range(len(scores)):
-        value = (scores[i] - mean) * scale + f32(np.int32(word(base, i))) * step
-        scores[i] = value if value > f32(threshold) else f32(0)
-
-
-@inline
-def _blend(weights: Any, rows: Any, leader: Any, active: Any, levels: Any, out: Any) -> None:
-    """The signs of the weighted sum of the rows, or the leader if no weight is left."""
+def _to_levels(weights: Any, leader: Any, active: Any, levels: Any) -> Any:
+    """List the weights that are not zero, as integers whose sum cannot wrap, and return how many."""
     count, total = 0, f32(0)
     for i in range(len(weights)):
         active[count] = i
         count += weights[i] != 0
         total += abs(weights[i])
     for j in range(count):
-        levels[j] = i16(weights[active[j]] * (f32(32000) / total))  # so that no sum can wrap
+        levels[j] = i16(weights[active[j]] * (f32(32000) / total))
     if not count:
         active[0], levels[0], count = leader, 1, 1
-    # A sign is negative where the set bits hold more than half of the weight.
-    whole = 0
+    return count
+
+
+@inline
+def _blend_signs(circuit: Any, factor: Any, weights: Any, leader: Any) -> None:
+    form, rows, estimate = circuit.form, circuit.rows[circuit.starts[factor] :], circuit.estimates[factor]
+    count, whole = _to_levels(weights, leader, form.active, form.levels), 0
     for j in range(count):
-        whole += levels[j]
-    zero, bar = splat(i16(0)), splat(i16(whole // 2 + 1))
-    for i in range(len(out)):
+        whole += form.levels[j]
+    # A sign is negative where the set bits hold more than half of the weight.
+    zero, bar, used = splat(i16(0)), splat(i16(whole // 2 + 1)), ~u64(0) >> u64(-form.dim % 64)
+    for i in range(len(estimate)):
         low = high = zero
         for j in range(count):
-            bits, level = rows[active[j], i], broadcast(levels, j)
+            bits, level = rows[form.active[j], i], broadcast(form.levels, j)
             low = low + where(bits, level, zero)
             high = high + where(bits >> u64(32), level, zero)
-        out[i] = at_least(low, bar) | at_least(high, bar) << u64(32)
+        signs = (at_least(low, bar) | at_least(high, bar) << u64(32)) & (used if i + 1 == len(estimate) else ~u64(0))
+        circuit.query[i] ^= estimate[i] ^ signs
+        estimate[i] = signs
 
 
-def _in_pieces(
-    loop: Any, sweep_ns: float, accept: float, first: int, last: int, factors: int, *arguments: Any
-) -> tuple[np.ndarray, float, int]:
-    """Run sweeps a few at a time, so that Ctrl-C is heard. The arguments hold the state in between."""
-    best, similarity, sweep = np.zeros(factors, np.int64), -2.0, first
-    while sweep < last and similarity < accept:
-        checkpoint()
-        stop = min(last, sweep + 1 + int(PIECE_NS / sweep_ns))
-        similarity, sweep = loop(*arguments, best, similarity, accept, first, sweep, stop)
-    return best, similarity, sweep
-
-
-def on_signs(
-    vector: np.ndarray,
-    rows: np.ndarray,
-    starts: np.ndarray,
-    books: np.ndarray,
-    dim: int,
-    thresholds: np.ndarray,
-    noise: float,
-    accept: float,
-    key: int,
-    first: int,
-    last: int,
-    period: int,
-) -> tuple[np.ndarray, float, int]:
-    """Sweeps ``first:last``, with a fresh start every ``period``, until a product is as similar as ``accept``.
-
-    Factor f owns ``rows[starts[f]:starts[f + 1]]``; ``books`` is their `panels`. With no thresholds this is the
-    classical network. Returns the best leaders seen, their similarity, and the number of the next sweep.
-    """
-    state = np.empty(len(vector), u64), np.empty((len(books), len(vector)), u64)
-    network = vector, rows, starts, books, dim, thresholds, noise, key, period
-    return _in_pieces(_sweep_signs, rows.size * 10.0, accept, first, last, len(books), *network, *state)
-
-
-@kernel
-def _sweep_signs(
-    vector: np.ndarray,
-    rows: np.ndarray,
-    starts: np.ndarray,
-    books: np.ndarray,
-    dim: int,
-    thresholds: np.ndarray,
-    noise: float,
-    key: int,
-    period: int,
-    query: np.ndarray,
-    estimates: np.ndarray,
-    best: np.ndarray,
-    best_similarity: float,
-    accept: float,
-    first: int,
-    start: int,
-    stop: int,
-) -> tuple[float, int]:
-    factors, width, room, used = len(books), len(vector), 8 * books.shape[1], ~u64(0) >> u64(-dim % 64)
-    rest, leaders = np.empty(width, u64), np.empty(factors, np.int64)
-    distances, all_scores = np.empty(room, u64), np.empty(room, f32)
-    active, levels = np.empty(room + 1, np.int64), np.empty(room, i16)
-    classical = len(thresholds) == 0
-    for sweep in range(start, stop):
-        if sweep == first or sweep % period == 0:
-            for i in range(width):
-                query[i] = vector[i]
-            for factor in range(factors):
-                own = rows[starts[factor] : starts[factor + 1]]
-                for i in range(len(own)):
-                    all_scores[i] = 1 + unit(word(word(key + 1, sweep), factor * room + i))
-                _blend(all_scores[: len(own)], own, 0, active, levels, estimates[factor])
-                estimates[factor, width - 1] &= used
-                for i in range(width):
-                    query[i] ^= estimates[factor, i]
-        for i in range(width):
-            rest[i] = vector[i]
-        for factor in range(factors):
-            own, estimate = rows[starts[factor] : starts[factor + 1]], estimates[factor]
-            scores = all_scores[: len(own)]
-            for i in range(width):
-                query[i] ^= estimate[i]
-            _compare(query, books[factor], dim, distances, scores)
-            # Classical estimates may settle on the negatives of their symbols. One maximum finds score and place.
-            top: Any = -(1 << 62)
-            for i in range(len(scores)):
-                top = max(top, np.int64(abs(scores[i]) if classical else scores[i]) << 32 | i)
-            leaders[factor] = leader = top & 0xFFFFFFFF
-            if not classical:
-                _activate(scores, thresholds[factor], noise, word(word(key, sweep), factor))
-            _blend(scores, own, leader, active, levels, estimate)
-            estimate[width - 1] &= used
-            for i in range(width):
-                query[i] ^= estimate[i]
-                rest[i] ^= own[leader, i]
-        distance = u64(0)
-        for i in range(width):
-            distance += popcount(rest[i])
-        similarity = 1 - 2 * np.int64(distance) / dim
-        if similarity > best_similarity:
-            best_similarity = similarity
-            for factor in range(factors):
-                best[factor] = leaders[factor]
-            if similarity >= accept:
-                return similarity, sweep + 1
-    return best_similarity, stop
+@inline
+def _judge_signs(circuit: Any, leaders: Any) -> Any:
+    rest, distance = circuit.spare, u64(0)
+    for i in range(len(rest)):
+        rest[i] = circuit.vector[i]
+    for factor in range(len(leaders)):
+        row = circuit.rows[circuit.starts[factor] + leaders[factor]]
+        for i in range(len(rest)):
+            rest[i] ^= row[i]
+    for i in range(len(rest)):
+        distance += popcount(rest[i])
+    return 1 - 2 * np.int64(distance) / circuit.form.dim
 
 
 # A complex row holds its real parts, then its imaginary parts. A codebook's are bytes, so that it stays in cache.
@@ -222,8 +187,24 @@ def _dot(values: Any, row: Any) -> Any:
 
 
 @inline
-def _blend_angles(weights: Any, rows: Any, gains: Any, leader: Any, out: Any) -> None:
-    """The weighted sum of the rows, or the leader if no weight is left, with every magnitude set to 1."""
+def _score_complex(circuit: Any, factor: Any, scores: Any, classical: Any) -> Any:
+    query, first, leader = circuit.query, circuit.starts[factor], 0
+    for i in range(len(query)):
+        query[i] = circuit.vector[i]
+    for other in range(len(circuit.estimates)):
+        if other != factor:
+            _multiply(query, circuit.estimates[other], f32(1), -1)
+    for j in range(len(scores)):
+        scores[j] = _dot(query, circuit.rows[first + j]) * circuit.form[first + j]
+        if abs(scores[j]) > abs(scores[leader]) if classical else scores[j] > scores[leader]:
+            leader = j
+    return leader
+
+
+@inline
+def _blend_complex(circuit: Any, factor: Any, weights: Any, leader: Any) -> None:
+    first, out = circuit.starts[factor], circuit.estimates[factor]
+    rows, gains = circuit.rows[first:], circuit.form[first:]
     for i in range(len(out)):
         out[i] = f32(rows[leader, i]) * f32(1e-9)
     for j in range(len(weights)):
@@ -237,82 +218,96 @@ def _blend_angles(weights: Any, rows: Any, gains: Any, leader: Any, out: Any) ->
         out[i], imaginary[i] = out[i] * scale, imaginary[i] * scale
 
 
-def on_complex(
-    vector: np.ndarray,
-    rows: np.ndarray,
-    gains: np.ndarray,
-    starts: np.ndarray,
-    thresholds: np.ndarray,
-    noise: float,
-    accept: float,
-    key: int,
-    first: int,
-    last: int,
-    period: int,
-) -> tuple[np.ndarray, float, int]:
-    """`on_signs` for codebooks of `complex_bytes` that bind by multiplying, and a float32 vector of length 1."""
-    factors = len(starts) - 1
-    network, estimates = (
-        (vector, rows, gains, starts, thresholds, noise, key, period),
-        np.empty((factors, len(vector)), f32),
-    )
-    sweep_ns = (len(rows) + factors * (factors + 8)) * len(vector) * 0.4
-    return _in_pieces(_sweep_complex, sweep_ns, accept, first, last, factors, *network, estimates)
+@inline
+def _judge_complex(circuit: Any, leaders: Any) -> Any:
+    product = circuit.spare
+    for i in range(len(product)):
+        product[i] = i < len(product) // 2
+    for factor in range(len(leaders)):
+        place = circuit.starts[factor] + leaders[factor]
+        _multiply(product, circuit.rows[place], circuit.form[place], 1)
+    return _dot(circuit.vector, product) * inverse_length(product)
+
+
+def _stage(for_signs: Any, for_complex: Any) -> Any:
+    """One name for both forms. The circuit's type chooses between them as the loop is compiled."""
+
+    def stage(circuit: Any, *rest: Any) -> Any:
+        raise NotImplementedError("only kernels call this")
+
+    @overload(stage, strict=False, jit_options={"forceinline": True})
+    def _(circuit: Any, *rest: Any) -> Any:
+        chosen = for_signs if circuit[0].dtype == types.uint64 else for_complex
+        return lambda circuit, *rest: chosen(circuit, *rest)
+
+    return stage
+
+
+_score = _stage(_score_signs, _score_complex)
+"""Unbind the other estimates, score a codebook, and return its leader. Classical estimates may be its negative."""
+_blend = _stage(_blend_signs, _blend_complex)
+"""Set an estimate to the signs or angles of its weighted codebook, or to the leader if no weight is left."""
+_judge = _stage(_judge_signs, _judge_complex)
+"""The similarity of the leaders' product to the vector."""
+
+
+@inline
+def _activate(scores: Any, threshold: Any, noise: Any, base: Any) -> None:
+    """Standardise, add uniform noise, and keep what passes the threshold."""
+    mean = power = f32(0)
+    for i in range(len(scores)):
+        mean += scores[i]
+    mean /= f32(len(scores))
+    for i in range(len(scores)):
+        power += (scores[i] - mean) * (scores[i] - mean)
+    scale, step = f32(np.sqrt(len(scores) / (power + 1e-9))), f32(noise * np.sqrt(3) / 2**31)
+    for i in range(len(scores)):
+        value = (scores[i] - mean) * scale + f32(np.int32(word(base, i))) * step
+        scores[i] = value if value > f32(threshold) else f32(0)
 
 
 @kernel
-def _sweep_complex(
-    vector: np.ndarray,
-    rows: np.ndarray,
-    gains: np.ndarray,
-    starts: np.ndarray,
-    thresholds: np.ndarray,
-    noise: float,
-    key: int,
-    period: int,
-    estimates: np.ndarray,
-    best: np.ndarray,
-    best_similarity: float,
-    accept: float,
-    first: int,
-    start: int,
-    stop: int,
+def _sweep(
+    circuit: Circuit, rule: SweepRule, best: np.ndarray, highest: float, first: int, start: int, stop: int
 ) -> tuple[float, int]:
-    factors, width, classical = len(starts) - 1, len(vector), len(thresholds) == 0
-    query, product = np.empty(width, f32), np.empty(width, f32)
-    all_scores, leaders = np.empty(len(rows), f32), np.empty(factors, np.int64)
+    leaders, classical = circuit.leaders, len(rule.thresholds) == 0
     for sweep in range(start, stop):
-        if sweep == first or sweep % period == 0:
-            for i in range(len(rows)):
-                all_scores[i] = 1 + unit(word(word(key + 1, sweep), i))
-            for factor in range(factors):
-                own = slice(starts[factor], starts[factor + 1])
-                _blend_angles(all_scores[own], rows[own], gains[own], 0, estimates[factor])
-        for i in range(width):
-            product[i] = i < width // 2
-        for factor in range(factors):
-            own = slice(starts[factor], starts[factor + 1])
-            book, gain, scores = rows[own], gains[own], all_scores[own]
-            for i in range(width):
-                query[i] = vector[i]
-            for other in range(factors):
-                if other != factor:
-                    _multiply(query, estimates[other], f32(1), -1)
-            leader = 0
-            for j in range(len(book)):
-                scores[j] = _dot(query, book[j]) * gain[j]
-                if abs(scores[j]) > abs(scores[leader]) if classical else scores[j] > scores[leader]:
-                    leader = j
-            leaders[factor] = leader
+        if sweep == first or sweep % rule.period == 0:
+            for factor in range(len(best)):
+                weights = circuit.scores[circuit.starts[factor] :][: circuit.sizes[factor]]
+                for i in range(len(weights)):
+                    weights[i] = 1 + unit(word(word(rule.key + 1, sweep), circuit.starts[factor] + i))
+                _blend(circuit, factor, weights, np.int64(0))
+        for factor in range(len(best)):
+            scores = circuit.scores[circuit.starts[factor] :][: circuit.sizes[factor]]
+            leaders[factor] = _score(circuit, factor, scores, classical)
             if not classical:
-                _activate(scores, thresholds[factor], noise, word(word(key, sweep), factor))
-            _blend_angles(scores, book, gain, leader, estimates[factor])
-            _multiply(product, book[leader], gain[leader], 1)
-        similarity = _dot(vector, product) * inverse_length(product)
-        if similarity > best_similarity:
-            best_similarity = similarity
-            for factor in range(factors):
+                _activate(scores, rule.thresholds[factor], rule.noise, word(word(rule.key, sweep), factor))
+            _blend(circuit, factor, scores, leaders[factor])
+        similarity = _judge(circuit, leaders)
+        if similarity > highest:
+            highest = similarity
+            for factor in range(len(best)):
                 best[factor] = leaders[factor]
-            if similarity >= accept:
+            if similarity >= rule.accept:
                 return similarity, sweep + 1
-    return best_similarity, stop
+    return highest, stop
+
+
+# The loop allocates nothing. Counting references to the circuit's arrays would double the time of a short sweep.
+_sweep.targetoptions["_nrt"] = False
+
+
+def search(circuit: Circuit, rule: SweepRule, first: int, last: int) -> tuple[np.ndarray, float, int]:
+    """Sweeps ``first:last``, a few at a time so that Ctrl-C is heard, until a product is accepted.
+
+    Returns the best leaders seen, their similarity, and the number of the next sweep.
+    """
+    factors, width = circuit.estimates.shape
+    sweep_ns = (len(circuit.rows) + factors * (factors + 8)) * width * (10 if circuit.rows.dtype == u64 else 0.4)
+    best, similarity, sweep = np.zeros(factors, np.int64), -2.0, first
+    while sweep < last and similarity < rule.accept:
+        checkpoint()
+        stop = min(last, sweep + 1 + int(PIECE_NS / sweep_ns))
+        similarity, sweep = _sweep(circuit, rule, best, similarity, first, sweep, stop)
+    return best, similarity, sweep

@@ -22,11 +22,15 @@ Components = Callable[[Vector], np.ndarray]
 def asked_once(question: Callable[..., Fact]) -> Callable[..., Fact]:
     """Ask once for each scheme and size, of a copy, so that no seed matters and no symbols are used up."""
     # A plugin that is registered again keeps its names, so its classes are part of the key.
-    remembered = lru_cache(maxsize=256)(lambda parts, *arguments: question(*arguments))
+    answers_for: Callable[..., dict[Any, Fact]] = lru_cache(maxsize=256)(lambda parts, algebra, dim: {})
 
     @wraps(question)
     def ask(scheme: Scheme, *more: Any) -> Fact:
-        return remembered(tuple(choice.part for choice in scheme.blueprint.choices), scheme.reseeded(0), *more)
+        blueprint = scheme.blueprint
+        answers = answers_for(tuple(choice.part for choice in blueprint.choices), blueprint.algebra, scheme.dim)
+        if more not in answers:
+            answers[more] = question(scheme.reseeded(0), *more)
+        return answers[more]
 
     return ask
 

@@ -13,7 +13,7 @@ import math
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -120,7 +120,7 @@ class Resonator:
         self.accept = option(0.0, minimum=0, maximum=1).parse("accept", accept) - 1e-6
         active = option(0.0, minimum=0.01).parse("active", 0.45 * math.sqrt(dim) if active is None else active)
         self.thresholds = np.array([-NormalDist().inv_cdf(min(active / size, 0.5)) for size in sizes])
-        self._starts = np.cumsum([0, *sizes])
+        self._sizes = np.array(sizes)
         self._bytes: list[np.ndarray] | None = None
 
     def factor(self, vector: Vector, seed: int = 0) -> Factors:
@@ -148,29 +148,29 @@ class Resonator:
                 best, highest = index, similarity
         return best, highest, sweeps
 
-    def _in_kernel(self, run: Callable[..., Attempt], accept: float, key: int, done: int) -> Attempt:
+    def _in_kernel(self, circuit: Any, accept: float, key: int, done: int) -> Attempt:
         thresholds = self.thresholds if self.variant == "stochastic" else np.empty(0)
-        last = min(done + _SWEEPS_IN_ONE_CALL, self.iterations)
-        return run(thresholds, self.jitter, accept, key >> 1, done, last, _PERIOD[self.variant])
+        rule = kernels.resonance.SweepRule(thresholds, self.jitter, accept, key >> 1, _PERIOD[self.variant])
+        return kernels.resonance.search(circuit, rule, done, min(done + _SWEEPS_IN_ONE_CALL, self.iterations))
 
     def _on_signs(self, vector: Vector, rng: Stream) -> Attempter:
         books = [book.rows.values for book in self.codebooks]
-        network = np.concatenate(books), self._starts, kernels.resonance.panels(books), self.scheme.dim
-        run = partial(kernels.resonance.on_signs, vector.rows.values[0], *network)
-        return partial(self._in_kernel, run, self.accept, rng.key())
+        circuit = kernels.resonance.on_signs(vector.rows.values[0], books, self._sizes, self.scheme.dim)
+        return partial(self._in_kernel, circuit, self.accept, rng.key())
 
     def _on_complex(self, vector: Vector, rng: Stream, read: Components) -> Attempter:
         if self._bytes is None:
-            check_memory(16 * self._starts[-1] * self.scheme.space.real_dim, "the codebooks as complex numbers")
+            check_memory(16 * self._sizes.sum() * self.scheme.space.real_dim, "the codebooks as complex numbers")
             books = (kernels.resonance.complex_bytes(read(book)) for book in self.codebooks)
             self._bytes = [np.concatenate(parts) for parts in zip(*books, strict=True)]
         values = read(vector)
-        unit = kernels.dense.normalize(np.hstack([values.real, values.imag]))[0]
-        run, key = partial(kernels.resonance.on_complex, unit, *self._bytes, self._starts), rng.key()
+        unit = kernels.dense.normalize(np.concatenate([values.real, values.imag], axis=1))[0]
+        rows, gains = self._bytes
+        circuit, key = kernels.resonance.on_complex(unit, rows, gains, self._sizes), rng.key()
 
         def attempt(done: int) -> Attempt:
             """The kernel's similarity is rounded, so the scheme has the last word."""
-            index, _, sweeps = self._in_kernel(run, self.accept - _ROUNDING, key, done)
+            index, _, sweeps = self._in_kernel(circuit, self.accept - _ROUNDING, key, done)
             return index, float(self.scheme.similarity(vector[0], self._products(index))), sweeps
 
         return attempt
