@@ -36,15 +36,15 @@ def _direct(few: np.ndarray, many: np.ndarray, out: np.ndarray, start: int, stop
 
 @inline
 def _add_row(totals: Any, query: Any, rows: Any, at: Any) -> Any:
-    lanes = load(rows, at)
-    return totals[0] + lanes * query, totals[1] + lanes * lanes
+    (dot, square), lanes = totals, load(rows, at)
+    return dot + lanes * query, square + lanes * lanes
 
 
 @kernel
 def _one_with_many(query: np.ndarray, rows: np.ndarray, out: np.ndarray, start: int, stop: int) -> None:
     """`_direct` for float32, in one pass over four rows at a time, which keeps the memory busy."""
     dim, apart, scale = len(query), (stop - start + 3) // 4, inverse_length(query)
-    whole, lanes = dim // 16 * 16, np.empty((2, 16), np.float32)
+    whole, dots, squares = dim // 16 * 16, np.empty(16, np.float32), np.empty(16, np.float32)
     for first in range(start, start + apart):
         four = first, min(first + apart, stop - 1), min(first + 2 * apart, stop - 1), min(first + 3 * apart, stop - 1)
         a = b = c = d = (splat(np.float32(0)), splat(np.float32(0)))
@@ -52,12 +52,12 @@ def _one_with_many(query: np.ndarray, rows: np.ndarray, out: np.ndarray, start: 
             part = load(query, i)
             a, b = _add_row(a, part, rows, four[0] * dim + i), _add_row(b, part, rows, four[1] * dim + i)
             c, d = _add_row(c, part, rows, four[2] * dim + i), _add_row(d, part, rows, four[3] * dim + i)
-        for place, totals in enumerate((a, b, c, d)):
-            store(lanes, 0, totals[0])
-            store(lanes, 16, totals[1])
+        for place, (dot_lanes, square_lanes) in enumerate((a, b, c, d)):
+            store(dots, 0, dot_lanes)
+            store(squares, 0, square_lanes)
             values, dot, square = rows[four[place]], np.float32(0), np.float32(0)
             for i in range(16):
-                dot, square = dot + lanes[0, i], square + lanes[1, i]
+                dot, square = dot + dots[i], square + squares[i]
             for i in range(whole, dim):
                 dot, square = dot + values[i] * query[i], square + values[i] * values[i]
             if 1e-12 < square < 1e12 and 1e-6 < scale < 1e6:

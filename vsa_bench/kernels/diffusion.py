@@ -217,9 +217,8 @@ def _find_forces(forces: Any, sharpness: Any, state: Any, scratch: Any, lam: Any
         if forces.kind == MEAN_FIELD:
             _mean_field(c, net, at, forces.starts, lam, temperature, forces.gain, scratch.flow)
         else:
-            _in_bowl(
-                forces.kind, c, net, at, forces.starts, lam, _all(lam * forces.gain), _all(forces.bowl), scratch.flow
-            )
+            gain, bowl = _all(lam * forces.gain), _all(forces.bowl)
+            _in_bowl(forces.kind, c, net, at, forces.starts, lam, gain, bowl, scratch.flow)
 
 
 @inline
@@ -296,6 +295,15 @@ def _simplex_level(x: Any, start: Any, stop: Any) -> Any:
         level = maximum(level, raised)
 
 
+@inline
+def _net_input(wiring: Any, c: Any, unit: Any) -> Any:
+    even, odd = broadcast(wiring.bias, unit), _all(0)
+    for k in range(wiring.ends[unit], wiring.ends[unit + 1], 2):
+        even = even + broadcast(wiring.weights, k) * load(c, wiring.others[u64(k)])
+        odd = odd + broadcast(wiring.weights, k + 1) * load(c, wiring.others[u64(k + 1)])
+    return even + odd
+
+
 @kernel
 def advance_projected(
     blocks: np.ndarray,
@@ -320,12 +328,9 @@ def advance_projected(
             for role in range(len(wiring.starts) - 1):
                 start, stop = wiring.starts[role], wiring.starts[role + 1]
                 for unit in range(start, stop):
-                    at, even, odd = unit * LANES, broadcast(wiring.bias, unit), zero
-                    for k in range(wiring.ends[unit], wiring.ends[unit + 1], 2):
-                        even = even + broadcast(wiring.weights, k) * load(c, wiring.others[u64(k)])
-                        odd = odd + broadcast(wiring.weights, k + 1) * load(c, wiring.others[u64(k + 1)])
+                    at, net = unit * LANES, _net_input(wiring, c, unit)
                     coasting = keep * load(c, at) + _all(inertia) * load(velocity, at)
-                    store(moved, at, load(moved, at) + coasting + climb * (even + odd))
+                    store(moved, at, load(moved, at) + coasting + climb * net)
                 level = _simplex_level(moved, start * LANES, stop * LANES)
                 for at in range(start * LANES, stop * LANES, LANES):
                     new = maximum(load(moved, at) - level, zero)

@@ -5,20 +5,18 @@ import numpy as np
 from vsa_bench.kernels.jit import kernel
 
 _STRIPE = 2048
+MOVE = np.dtype([(name, np.int64) for name in ("dual", "role", "end", "source", "target", "rest")])
+"""A line of a plan. Its dual is ``weights[dual:role]``, and its role ``weights[role:end]``."""
 
 
 @kernel
 def moved(rows: np.ndarray, weights: np.ndarray, plan: np.ndarray, width: int) -> np.ndarray:
-    """For each row, the sum over the plan of ``kron(outer(role, dual), eye(rest)) @ row[source:]``, at ``target``.
-
-    A line of the plan gives where the dual, and then the role, start and stop in ``weights``; then source, target
-    and rest.
-    """
+    """For each row, the sum over the plan of ``kron(outer(role, dual), eye(rest)) @ row[source:]``, at ``target``."""
     out, stripe = np.zeros((len(rows), width), np.float32), np.empty(_STRIPE, np.float32)
     for row in range(len(rows)):
         for line in plan:
-            dual, role = weights[line[0] : line[1]], weights[line[1] : line[2]]
-            source, target, rest = line[3:]
+            dual, role = weights[line.dual : line.role], weights[line.role : line.end]
+            source, target, rest = line.source, line.target, line.rest
             for first in range(0, rest, _STRIPE):
                 subtree = stripe[: min(_STRIPE, rest - first)]
                 subtree[:] = 0

@@ -7,7 +7,7 @@ Packed signs and small integers are not rounded at all.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
@@ -41,6 +41,29 @@ _ROW_ZERO = 128 if HAS_DOT4 else 64  # the byte that stands for 0 in the codeboo
 _SPAN = 1024  # codebook rows screened before their leaders are scored
 _BLOCK_BYTES = 1 << 18
 _STRETCH = 256  # quads of bytes
+
+
+class _Queries(NamedTuple):
+    """Queries as signed bytes, 32 to a panel. The other arrays have one entry a query."""
+
+    panels: np.ndarray
+    offset: np.ndarray
+    """What `_ROW_ZERO` adds to each of its dot products."""
+    step: np.ndarray
+    """One over the length of its bytes."""
+    scale: np.ndarray
+    """One over its own length."""
+    slack: np.ndarray
+    """How far its rounding can move a cosine."""
+
+
+class _Block(NamedTuple):
+    """Some rows of the codebook as unsigned bytes, and their dot products with each panel."""
+
+    rows: np.ndarray
+    dots: np.ndarray
+    step: np.ndarray
+    slack: np.ndarray
 
 
 @inline
@@ -134,32 +157,27 @@ def _multiply(panels: Any, rows: Any, filled: Any, dots: Any) -> None:
                 _tile(panels[panel], rows, row, begin, min(begin + _STRETCH, quads), dots[panel, row:])
 
 
-@kernel
-def nearest(queries: np.ndarray, codebook: np.ndarray, dim: int) -> tuple[np.ndarray, np.ndarray]:
-    """The first nearest row for each unpacked query, and its cosine; NaN if an input is not finite."""
-    count, size = len(queries), len(codebook)
-    padded, quads = (count + 31) // 32 * 32, (dim + 3) // 4
-    stride = (dim + 63) // 64 * 16 | 16  # an odd number of cache lines, so rows do not evict each other
-    index, score = np.zeros(count, np.int64), np.empty(count, f32)
-    score[:] = -np.inf
-    dither = np.empty((2, dim), f32)
+@inline
+def _dithers(dim: Any) -> Any:
+    """For the queries and for the codebook: the byte that stands for 0, and a random fraction."""
+    for_queries, for_rows = np.empty(dim, f32), np.empty(dim, f32)
     for i in range(dim):
         bits = word(0x5CBEE9, i)
-        dither[0, i] = f32(128) + f32(np.int32(bits >> u64(52))) / f32(4096)
-        dither[1, i] = f32(_ROW_ZERO) + f32(np.int32(bits & u64(4095))) / f32(4096)
+        for_queries[i] = f32(128) + f32(np.int32(bits >> u64(52))) / f32(4096)
+        for_rows[i] = f32(_ROW_ZERO) + f32(np.int32(bits & u64(4095))) / f32(4096)
+    return for_queries, for_rows
 
-    panels = aligned(padded * quads, np.int32).reshape(padded // 32, quads, 32)
-    offset, scale, step, slack = (
-        np.zeros(padded, np.int32),
-        np.zeros(padded, f32),
-        np.zeros(padded, f32),
-        np.zeros(padded, f32),
-    )
+
+@inline
+def _encode_queries(queries: Any, dim: Any, dither: Any) -> _Queries:
+    padded, quads = (len(queries) + 31) // 32 * 32, (dim + 3) // 4
+    panels, offset = aligned(padded * quads, np.int32).reshape(padded // 32, quads, 32), np.zeros(padded, np.int32)
+    step, scale, slack = np.zeros(padded, f32), np.zeros(padded, f32), np.zeros(padded, f32)
     line = np.empty(4 * quads, np.uint8)
     line[:] = 128
     line_quads = line.view(np.int32)
-    for query in range(count):
-        step[query], scale[query], rounded = _encode(queries, query, dim, 128, dither[0], line)
+    for query in range(len(queries)):
+        step[query], scale[query], rounded = _encode(queries, query, dim, 128, dither, line)
         slack[query] = f32(_MARGIN) * step[query] * rounded + f32(1e-6)
         total = np.int32(0)
         for i in range(len(line)):
@@ -168,51 +186,78 @@ def nearest(queries: np.ndarray, codebook: np.ndarray, dim: int) -> tuple[np.nda
         panel = panels[query // 32]
         for i in range(quads):
             panel[i, query % 32] = line_quads[i] ^ np.int32(-0x7F7F7F80)  # to signed bytes
+    return _Queries(panels, offset, step, scale, slack)
 
+
+@inline
+def _blank_block(panels: Any, size: Any, dim: Any) -> _Block:
+    stride = (dim + 63) // 64 * 16 | 16  # an odd number of cache lines, so rows do not evict each other
     # Each block of rows reads all the panels, so blocks are larger where those do not stay in the cache.
-    block = 64 if 4 * panels.size > 2 * _BLOCK_BYTES else min(max(8, _BLOCK_BYTES // (32 * stride) * 8), 64)
-    block = min(block if quads > _STRETCH else 8, (size + 7) // 8 * 8)
-    rows = aligned(block * stride, np.int32).reshape(block, stride)
-    dots = aligned(block * padded, np.int32).reshape(len(panels), block, 32)
-    row_bytes, signs = rows.view(np.uint8), np.empty(dim + 64, np.int8)
-    row_step, row_slack, row_scale = np.empty(block, f32), np.empty(block, f32), np.empty(_SPAN + block, f32)
-    upper, lower = np.empty((min(size, _SPAN) + 8, padded), f32), np.empty(padded, f32)
-    for query in range(padded):  # a zero query matches nothing, so it has no leaders
-        lower[query] = -np.inf if scale[query] > 0 else np.inf
+    height = 64 if 4 * panels.size > 2 * _BLOCK_BYTES else min(max(8, _BLOCK_BYTES // (32 * stride) * 8), 64)
+    height = min(height if panels.shape[1] > _STRETCH else 8, (size + 7) // 8 * 8)
+    rows = aligned(height * stride, np.int32).reshape(height, stride)
+    dots = aligned(len(panels) * height * 32, np.int32).reshape(len(panels), height, 32)
+    return _Block(rows, dots, np.empty(height, f32), np.empty(height, f32))
 
-    for span in range(0, size, _SPAN):
-        span_size = min(_SPAN, size - span)
-        for first in range(0, span_size, block):
-            filled = (min(block, span_size - first) + 7) // 8 * 8
-            for row in range(filled):
-                source = span + min(first + row, span_size - 1)
-                row_step[row], row_scale[first + row], rounded = _encode(
-                    codebook, source, dim, _ROW_ZERO, dither[1], row_bytes[row]
-                )
-                row_slack[row] = f32(_MARGIN) * row_step[row] * rounded
-                if np.isnan(row_step[row]):
-                    score[:] = np.nan
-                    return index, score
-            _multiply(panels, rows, filled, dots)
-            for at in range(0, padded, 16):
-                floor, panel_dots = load(lower, at), dots[at // 32]
-                for row in range(filled):
-                    dot = to_float(load(panel_dots, 32 * row + at % 32) - load(offset, at))
-                    cosine = dot * load(step, at) * broadcast(row_step, row)
-                    margin = load(slack, at) + broadcast(row_slack, row)
-                    store(upper, (first + row) * padded + at, cosine + margin)
-                    floor = maximum(floor, cosine - margin)
-                store(lower, at, floor)
-        for row in range(span_size):
+
+@inline
+def _bound(queries: Any, block: Any, first: Any, filled: Any, upper: Any, lower: Any) -> None:
+    """Write the most that each cosine can be to ``upper[first:]``; ``lower`` is the least that each best can be."""
+    for at in range(0, len(lower), 16):
+        floor, panel_dots = load(lower, at), block.dots[at // 32]
+        for row in range(filled):
+            dot = to_float(load(panel_dots, 32 * row + at % 32) - load(queries.offset, at))
+            cosine = dot * load(queries.step, at) * broadcast(block.step, row)
+            margin = load(queries.slack, at) + broadcast(block.slack, row)
+            store(upper, (first + row) * len(lower) + at, cosine + margin)
+            floor = maximum(floor, cosine - margin)
+        store(lower, at, floor)
+
+
+@inline
+def _screen(queries: Any, rows: Any, dim: Any, dither: Any, block: Any, scales: Any, upper: Any, lower: Any) -> bool:
+    """`_bound` for a span of rows, and one over their lengths in ``scales``. False if one is not finite."""
+    row_bytes = block.rows.view(np.uint8)
+    for first in range(0, len(rows), len(row_bytes)):
+        filled = (min(len(row_bytes), len(rows) - first) + 7) // 8 * 8
+        for row in range(filled):
+            source = min(first + row, len(rows) - 1)
+            block.step[row], scales[source], rounded = _encode(rows, source, dim, _ROW_ZERO, dither, row_bytes[row])
+            block.slack[row] = f32(_MARGIN) * block.step[row] * rounded
+            if np.isnan(block.step[row]):
+                return False
+        _multiply(queries.panels, block.rows, filled, block.dots)
+        _bound(queries, block, first, filled, upper, lower)
+    return True
+
+
+@kernel
+def nearest(queries: np.ndarray, codebook: np.ndarray, dim: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first nearest row for each unpacked query, and its cosine; NaN if an input is not finite."""
+    index, score = np.zeros(len(queries), np.int64), np.empty(len(queries), f32)
+    score[:] = -np.inf
+    query_dither, row_dither = _dithers(dim)
+    coded = _encode_queries(queries, dim, query_dither)
+    block, padded = _blank_block(coded.panels, len(codebook), dim), len(coded.scale)
+    signs, scales = np.empty(dim + 64, np.int8), np.empty(_SPAN, f32)
+    upper, lower = np.empty((min(len(codebook), _SPAN) + 8, padded), f32), np.empty(padded, f32)
+    for query in range(padded):  # a zero query matches nothing, so it has no leaders
+        lower[query] = -np.inf if coded.scale[query] > 0 else np.inf
+    for span in range(0, len(codebook), _SPAN):
+        rows = codebook[span : span + _SPAN]
+        if not _screen(coded, rows, dim, row_dither, block, scales, upper, lower):
+            score[:] = np.nan
+            return index, score
+        for row in range(len(rows)):
             for at in range(0, padded, 16):
                 leaders = at_least(load(upper, row * padded + at), load(lower, at))
                 for lane in range(16 if leaders else 0):
                     if leaders >> u64(lane) & u64(1):
-                        query, values = at + lane, unpacked_row(codebook, span + row, signs, dim)
-                        exact = scaled_dot(queries[query], scale[query], values) * row_scale[row]
+                        query, values = at + lane, unpacked_row(rows, row, signs, dim)
+                        exact = scaled_dot(queries[query], coded.scale[query], values) * scales[row]
                         if exact > score[query]:
                             index[query], score[query] = span + row, exact
-    for query in range(count):
-        if not scale[query] > 0:
-            index[query], score[query] = -1, scale[query]
+    for query in range(len(queries)):
+        if not coded.scale[query] > 0:
+            index[query], score[query] = -1, coded.scale[query]
     return index, score

@@ -42,14 +42,12 @@ def _add_dots(panel: Any, queries: Any, dots: Any, lane: Any) -> None:
             store(dots, MOST_ROWS * query + lane, load(dots, MOST_ROWS * query + lane) + total)
 
 
-@kernel
-def nearest(queries: np.ndarray, codebook: np.ndarray, dim: int) -> tuple[np.ndarray, np.ndarray]:
-    """The first nearest row for each query, and its cosine; NaN if an input is not finite."""
-    count, size = len(queries), len(codebook)
-    index, score = np.empty(count, np.int64), np.empty(count, f32)
-    panels = aligned((size + 15) // 16 * 16 * dim, f32).reshape(-1, dim, 16)
-    signs, row_scale = np.empty(dim + 64, np.int8), np.empty(size, f32)
-    for row in range(size):
+@inline
+def _in_panels(codebook: Any, dim: Any, signs: Any) -> Any:
+    """The rows across lanes, and what brings each to length 1."""
+    panels = aligned((len(codebook) + 15) // 16 * 16 * dim, f32).reshape(-1, dim, 16)
+    row_scale = np.empty(len(codebook), f32)
+    for row in range(len(codebook)):
         values = unpacked_row(codebook, row, signs, dim)
         scale = inverse_length(values)
         # A power of two keeps products in range and sums of integers exact, so that ties stay ties.
@@ -57,7 +55,16 @@ def nearest(queries: np.ndarray, codebook: np.ndarray, dim: int) -> tuple[np.nda
         row_scale[row] = scale / gain if gain else scale
         for i in range(dim):
             panels[row // 16, i, row % 16] = values[i] * gain
+    return panels, row_scale
 
+
+@kernel
+def nearest(queries: np.ndarray, codebook: np.ndarray, dim: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first nearest row for each query, and its cosine; NaN if an input is not finite."""
+    count, size = len(queries), len(codebook)
+    index, score = np.empty(count, np.int64), np.empty(count, f32)
+    signs = np.empty(dim + 64, np.int8)
+    panels, row_scale = _in_panels(codebook, dim, signs)
     stride = (dim + 15) // 16 * 16 | 16  # an odd number of cache lines, so rows do not evict each other
     eight, dots = aligned(8 * stride, f32).reshape(8, stride), np.empty((8, MOST_ROWS), f32)
     spoiled = row_scale.sum() * f32(0)  # NaN if any row is

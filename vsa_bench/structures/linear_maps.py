@@ -115,7 +115,7 @@ class LinearMap:
                     source, target = starts[len(move.source) + below], starts[len(move.target) + below]
                     lines.append((*places, source, target, starts[below + 1] - starts[below]))
             if lines:
-                steps.append((np.concatenate(weights), np.array(lines), term.fillers))
+                steps.append((np.concatenate(weights), np.array(lines, kernels.moves.MOVE), term.fillers))
         return _Plan(codec.layout(depth), output, starts[deepest + 1], steps)
 
     def __call__(self, vectors: Vector) -> Vector:
