@@ -10,9 +10,9 @@ import numpy as np
 import scipy  # its submodules load at first use
 
 from vsa_bench import kernels
-from vsa_bench.plugin import Dense, Recipe, Rows, Space, Stream, Superposition, hookimpl
+from vsa_bench.plugin import Dense, Recipe, Rows, Space, Stream, Superposition, Vector, hookimpl
 
-from ..noise.dense import QuantizeAnyShape, rounded_angles
+from ..noise.dense import QuantizeAnyShape, angle_cells, rounded_angles
 
 
 class QuantizeAngle(QuantizeAnyShape):
@@ -20,6 +20,9 @@ class QuantizeAngle(QuantizeAnyShape):
 
     def corrupt(self, array: np.ndarray, rng: Stream) -> np.ndarray:
         return rounded_angles(array, self.level, rng.key())
+
+    def cells(self, vectors: Vector, rng: Stream) -> tuple:
+        return angle_cells(vectors.rows.array(), int(self.level), rng.key())
 
 
 class PhasorSpace(Space):

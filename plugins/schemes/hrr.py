@@ -4,6 +4,7 @@ Vectors stay in the frequency domain between operations. The basis there is orth
 cosines need no transform, and white noise can be drawn in it directly.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -102,6 +103,12 @@ class Convolution(Binding):
         if self.roles == "unitary":
             return _held(self.space, unitary(count, self.space.dim, rng))
         return self.space.draw(count, rng)
+
+    def draw_keys(self, count: int, keys: int, rng: Stream) -> Rows | np.ndarray:
+        return self.draw_roles(count, rng) if self.space.independent else super().draw_keys(count, keys, rng)
+
+    def unbinding_operations(self) -> float:
+        return self.space.dim * math.log2(2 * self.space.dim)
 
     def bind_rows(self, role: Rows, filler: Rows) -> Rows:
         return self._convolved(role, filler, False)

@@ -8,6 +8,7 @@ Binding is distributive and exact, and neither commutative nor associative. ``M(
 role, so a role has no inverse vector.
 """
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -34,6 +35,9 @@ class RoleMatrix(Binding):
 
     def _signed(self, role: Rows, array: np.ndarray) -> np.ndarray:
         return kernels.bits.multiply(kernels.bits.pack((role.array() < 0).take(self._order, axis=1)), array)
+
+    def unbinding_operations(self) -> float:
+        return self.space.dim * math.log2(2 * self.space.dim)
 
     def bind_rows(self, role: Rows, filler: Rows) -> Rows:
         return self.space.wrap(_cosine_transform(self._signed(role, filler.array()), False))

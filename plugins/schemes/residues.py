@@ -114,6 +114,8 @@ class Opposite(_ModularNoise, Flip):
     def damaged(self, residues: np.ndarray, modulus: int, rng: Stream) -> np.ndarray:
         return residues + (rng.uniform(residues.shape) < self.level) * np.int32(modulus // 2)
 
+    bit_errors, cell_capacity = Flip.bit_errors, Flip.cell_capacity
+
 
 class Redraw(_ModularNoise, Erase):
     """Each component is replaced by a random residue with probability P."""
@@ -124,6 +126,8 @@ class Redraw(_ModularNoise, Erase):
 
     def similarity_kept(self, bits: bool, gaussian: bool) -> float:
         return 1 - self.level
+
+    bit_errors, cell_capacity = Erase.bit_errors, Erase.cell_capacity
 
 
 class Jitter(_ModularNoise, Gauss):
@@ -136,6 +140,10 @@ class Jitter(_ModularNoise, Gauss):
     def similarity_kept(self, bits: bool, gaussian: bool) -> None:  # type: ignore[override]
         return None
 
+    @shortcut("corrupt", "apply")
+    def cell_capacity(self, bits: float, reals: int) -> float:
+        return Gauss.cell_capacity(self, bits, 2)  # the noise falls on a phasor
+
 
 class Coarsen(_ModularNoise, Quantize):
     """Each component goes to the nearest of ``2 ** BITS`` evenly spaced residues, with random ties."""
@@ -146,6 +154,13 @@ class Coarsen(_ModularNoise, Quantize):
 
     def similarity_kept(self, bits: bool, gaussian: bool) -> None:
         return None
+
+    def cells(self, vectors: Vector, rng: Stream) -> tuple | None:
+        space: Any = vectors.scheme.space
+        if (step := space.modulus / 2**self.level) <= 1:
+            return space.cells(vectors.rows)
+        residues = self.damaged(vectors.rows.array(), space.modulus, rng)
+        return np.rint(residues / step) % 2**self.level, int(self.level), lambda numbers: np.rint(numbers * step)
 
     def stored_bits(self, vectors: Vector) -> float:
         return min(super().stored_bits(vectors), vectors.scheme.space.stored_bits(vectors.rows))
@@ -159,6 +174,7 @@ class ResidueSpace(Space):
     forms = (Residues, Tallies)
     holds_sums = False
     isotropic = False  # the signs of one component are correlated
+    independent = True
     noise_models = {"flip": Opposite, "erase": Redraw, "gauss": Jitter, "quantize": Coarsen}
     modulus: int = option(16, minimum=2, maximum=256)
 
@@ -245,3 +261,8 @@ class ResidueSpace(Space):
 
     def stored_bits(self, rows: Rows) -> float:
         return self.dim * math.log2(self.modulus)
+
+    def cells(self, rows: Rows) -> tuple | None:
+        """Only a modulus that is a power of two fills whole bits, as `stored_bits` counts them."""
+        bits = self.modulus.bit_length() - 1
+        return (rows.array(), bits, np.asarray) if self.modulus == 1 << bits else None

@@ -12,9 +12,23 @@ from typing import Any, ClassVar
 import numpy as np
 
 from vsa_bench import kernels
-from vsa_bench.plugin import Bits, Dense, Noise, Packed, Rows, Space, Stream, VsaError, check_memory, option, shortcut
+from vsa_bench.plugin import (
+    Bits,
+    Dense,
+    Noise,
+    Packed,
+    Rows,
+    Space,
+    Stream,
+    Vector,
+    VsaError,
+    check_memory,
+    option,
+    shortcut,
+)
 
 from ..noise.dense import Flip, Gauss, QuantizeAnyShape
+from ..noise.devices import Variation
 
 
 class Ones(Packed):
@@ -83,11 +97,27 @@ class Bitmap(QuantizeAnyShape):
     def corrupt(self, array: np.ndarray, rng: Stream) -> np.ndarray:
         return array
 
+    def cells(self, vectors: Vector, rng: Stream) -> tuple:
+        bits = int(self.level)
+        return (vectors.rows.array() > 0) * np.uint32(2**bits - 1), bits, lambda numbers: numbers >> bits - 1
+
+
+class UnevenOnes(Variation):
+    """Each one is read with the gain of its cell."""
+
+    @shortcut("corrupt")
+    def apply(self, vectors: Vector, rng: Stream) -> Vector:
+        read = self.corrupt(vectors.rows.array(), rng)
+        return Vector(vectors.scheme, Dense(read - read.mean(axis=1, keepdims=True)), vectors.single)
+
+    cell_capacity = Variation.cell_capacity
+
 
 class _SparseBits(Space):
     forms = (Ones, Counts, Dense)
     holds_sums = isotropic = False
-    noise_models = {"flip": Invert, "erase": Drop, "gauss": Rethreshold, "quantize": Bitmap}
+    independent = True
+    noise_models = {"flip": Invert, "erase": Drop, "gauss": Rethreshold, "quantize": Bitmap, "variation": UnevenOnes}
     in_blocks: ClassVar[bool] = False
     weight: int
     """The ones in a symbol."""
@@ -172,6 +202,23 @@ class _SparseBits(Space):
         """The index bits of each one, on average over the rows."""
         return float(kernels.sparse.count(self.bits(rows)).mean()) * (self.dim - 1).bit_length()
 
+    def cells(self, rows: Rows) -> tuple:
+        """The place of each one. A wrong bit moves that one, or loses it if the place is past the end."""
+        ones = Ones(self.bits(rows), self.dim).array()
+        counts = np.count_nonzero(ones, axis=1)
+        used = np.arange(counts.max(initial=0)) < counts[:, None]
+        places = np.zeros(used.shape, np.uint32)
+        places[used] = np.nonzero(ones)[1]
+        return places, (self.dim - 1).bit_length(), lambda places: self._from_places(places, used & (places < self.dim))
+
+    def _from_places(self, places: np.ndarray, valid: np.ndarray) -> np.ndarray:
+        ones = np.zeros((len(places), self.dim), np.float32)
+        ones[np.nonzero(valid)[0], places[valid]] = 1
+        return ones
+
+    def comparison_operations(self) -> float:
+        return self.weight
+
 
 class SparseSpace(_SparseBits):
     """Symbols with ``ones`` ones anywhere, by default sqrt(dim) of them."""
@@ -219,8 +266,17 @@ class BlockSpace(_SparseBits):
     def symbols_near(self, points: np.ndarray, like: Rows) -> Rows:
         return self.with_ones_at(kernels.votes.winners(points, self.block_size, self.key))
 
+    def _one_in_each_block(self, rows: Rows) -> bool:
+        """Then a place within its block is enough to store each."""
+        return bool((np.count_nonzero(rows.array().reshape(-1, self.block_size), axis=1) == 1).all())
+
     def stored_bits(self, rows: Rows) -> float:
-        first = rows.take(slice(8)).array().reshape(-1, self.block_size)
-        if (np.count_nonzero(first, axis=1) == 1).all():  # then a place within its block is enough
+        if self._one_in_each_block(rows.take(slice(8))):
             return self.weight * (self.block_size - 1).bit_length()
         return super().stored_bits(rows)
+
+    def cells(self, rows: Rows) -> tuple:
+        if not self._one_in_each_block(rows):
+            return super().cells(rows)
+        places = rows.array().reshape(len(rows), self.weight, self.block_size).argmax(axis=2)
+        return places, (self.block_size - 1).bit_length(), self.with_ones_at

@@ -6,13 +6,13 @@ their duals. A role bound to a filler is the block ``"rf"``.
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
 
 from vsa_bench import kernels
-from vsa_bench.plugin import Rows, Space, Stream, Unsupported, VsaError, check_memory, checked_values, option
+from vsa_bench.plugin import Rows, Space, Stream, Unsupported, VsaError, check_memory, checked_values, option, theory
 
 BlockLayout = dict[str, slice]
 WAY_OUT = "use a smaller role_dim or dim, bind fewer roles in turn, or choose a fixed-size scheme such as hrr"
@@ -74,6 +74,24 @@ def _default_role_dim(dim: int) -> int:
     return next((size for size in range(math.ceil(root), int(1.5 * root) + 1) if dim % size == 0), round(root))
 
 
+@lru_cache(maxsize=1024)
+def _best_role_dim(dim: int, items: int, keys: int, vocab: int, kept: float) -> int:
+    """Short roles overlap, and long ones leave short fillers. Theory chooses among sizes a fifth apart."""
+    most = max(1, min(keys, dim // 2))
+    sizes = {most, *(round(1.2**power) for power in range(int(math.log(most, 1.2)) + 1))}
+    sizes |= {min(most, math.ceil(keys / bases)) for bases in (2, 3, 4)}
+    return min(sorted(sizes), key=lambda size: theory.tensor_errors(size, dim // size, items, keys, vocab, kept))
+
+
+def _basis_rows(noise: np.ndarray, mirrors: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """Members of the orthonormal bases that rows of noise and mirrors define: one basis, or one for each member."""
+    # The shifts of a vector with a flat spectrum are orthonormal; a reflection hides their pattern.
+    spectra = np.fft.rfft(noise.astype(np.float64))
+    rows = kernels.dense.rotate(np.fft.irfft(spectra / np.abs(spectra), noise.shape[1]).astype(np.float32), shifts)
+    rows -= np.vecdot(rows, mirrors)[:, None] * (mirrors * (2 / np.vecdot(mirrors, mirrors))[:, None])
+    return rows
+
+
 class TensorSpace(Space):
     """``dim`` is ``role_dim`` times the size of a filler, rounded down."""
 
@@ -98,6 +116,13 @@ class TensorSpace(Space):
     @classmethod
     def defaults_for(cls, roles: int) -> dict[str, Any]:
         return {"role_dim": roles}
+
+    @classmethod
+    def shape_for(cls, dim: int, items: int, keys: int, vocab: int, kept: float) -> dict[str, Any]:
+        return {"role_dim": _best_role_dim(dim, items, keys, vocab, kept)}
+
+    def comparison_operations(self) -> float:
+        return self.filler_dim
 
     @property
     def symbol_bytes(self) -> float:
@@ -131,14 +156,15 @@ class TensorSpace(Space):
         size = self.axes[axis]
         parts = [np.empty((0, size), np.float32)]
         for start in range(first - first % size, first + count, size):
-            # The shifts of a vector with a flat spectrum are orthonormal; a reflection hides their pattern.
-            rng = self.rng((axis, start))
-            spectrum, mirror = np.fft.rfft(rng.normal(size).astype(np.float64)), rng.normal(size)
-            flat = np.fft.irfft(spectrum / np.abs(spectrum), size).astype(np.float32)
-            rows = kernels.dense.rotate(flat[None], np.arange(max(first, start), min(first + count, start + size)))
-            rows -= (rows @ mirror)[:, None] * (mirror * (2 / (mirror @ mirror)))
-            parts.append(rows)
+            rng, shifts = self.rng((axis, start)), np.arange(max(first, start), min(first + count, start + size))
+            parts.append(_basis_rows(rng.normal((1, size)), rng.normal((1, size)), shifts))
         return np.concatenate(parts)
+
+    def roles_at(self, places: np.ndarray, rng: Stream) -> np.ndarray:
+        """Scattered rows of a run of fresh bases, such as `orthonormal` gives, without the rows between them."""
+        bases, which = np.unique(places // self.role_dim, return_inverse=True)
+        noise, mirrors = rng.normal((2, len(bases), self.role_dim))[:, which]
+        return _basis_rows(noise, mirrors, places)
 
     def draw(self, count: int, rng: Stream) -> Rows:
         if self.fillers == "random":

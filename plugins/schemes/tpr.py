@@ -38,8 +38,7 @@ class Outer(Binding):
     space: TensorSpace
     roles: str = option("orthonormal", choices=["orthonormal", "oblique"])
 
-    def _role_rows(self, first: int, count: int) -> np.ndarray:
-        rows = self.space.orthonormal("r", first, count)
+    def _as_roles(self, rows: np.ndarray) -> np.ndarray:
         if self.roles == "oblique":
             rows = kernels.dense.normalize(rows + 0.5 * np.roll(rows, 1, axis=1))
         return rows
@@ -47,7 +46,7 @@ class Outer(Binding):
     @cached_property
     def _dual_metric(self) -> np.ndarray:
         """The map from each vector of the role basis to its dual."""
-        basis = self._role_rows(0, self.space.role_dim).astype(np.float64)
+        basis = self._as_roles(self.space.orthonormal("r", 0, self.space.role_dim)).astype(np.float64)
         return np.linalg.inv(basis.T @ basis).astype(np.float32)
 
     def _dual(self, key: str, block: np.ndarray) -> np.ndarray:
@@ -66,7 +65,12 @@ class Outer(Binding):
         return block.reshape(-1, *sizes).transpose(0, *range(len(sizes), 0, -1)).reshape(block.shape)
 
     def draw_roles(self, count: int, rng: Stream) -> Rows:
-        return self.space.block("r", self._role_rows(rng.position, count))
+        return self.space.block("r", self._as_roles(self.space.orthonormal("r", rng.position, count)))
+
+    def draw_keys(self, count: int, keys: int, rng: Stream) -> Rows | np.ndarray:
+        if self.roles == "oblique":  # its duals are those of the scheme's first basis
+            return super().draw_keys(count, keys, rng)
+        return self.space.block("r", self.space.roles_at(rng.numpy().choice(keys, count, replace=False), rng))
 
     def bind_rows(self, role: Any, filler: Any) -> Blocks:
         terms = []

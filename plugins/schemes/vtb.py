@@ -57,6 +57,12 @@ class BlockTransform(Binding):
         signs = np.copysign(side**-0.5, triangles.diagonal(axis1=1, axis2=2))  # without them QR is not uniform
         return (rotations * signs[:, None]).reshape(count, self.space.dim)
 
+    def draw_keys(self, count: int, keys: int, rng: Stream) -> Rows | np.ndarray:
+        return self.draw_roles(count, rng) if self.space.independent else super().draw_keys(count, keys, rng)
+
+    def unbinding_operations(self) -> float:
+        return self.space.dim**1.5
+
     def bind_rows(self, role: Rows, filler: Rows) -> Rows:
         return self._product(self._squares(filler), self._squares(role, not self.transposed))
 

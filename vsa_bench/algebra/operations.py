@@ -19,7 +19,7 @@ from vsa_bench.algebra.part import Part
 from vsa_bench.algebra.rows import Rows, returned_rows
 from vsa_bench.algebra.space import Space
 from vsa_bench.algebra.stream import Stream
-from vsa_bench.errors import Unsupported
+from vsa_bench.errors import Unsupported, check_memory
 from vsa_bench.returns import returned
 
 
@@ -107,7 +107,18 @@ class Operation(Part):
 
 
 class Binding(Operation):
-    """Joins a role and a filler into a vector unlike both. The flags are laws that the kit checks."""
+    """Joins a role and a filler into a vector unlike both. The flags are laws that the kit checks.
+
+    Every array, given or returned, has the shape (count, dim).
+
+    >>> import vsa_bench as vsa
+    >>> class Times(Binding):
+    ...     def bind(self, role, filler):
+    ...         return role * filler
+    >>> s = vsa.scheme("map", 2)
+    >>> Times(s.space, {}, 0).bind_rows(s.from_numpy([1, -1]).rows, s.from_numpy([3, 4]).rows).array().tolist()
+    [[3.0, -4.0]]
+    """
 
     commutative: bool = False
     associative: bool = False
@@ -129,10 +140,19 @@ class Binding(Operation):
         "fuses_as": _twins("bind", "unbind", "unbind_filler"),
         "self_noise": _twins("bind", "unbind"),
         "separates": (*_twins("bind", "unbind"), "draw_roles"),
+        "draw_keys": ("draw_roles",),
     }
 
     def draw_roles(self, count: int, rng: Stream) -> Rows | np.ndarray:
+        """Fresh roles. ``rng.position`` is how many the scheme has drawn before."""
         return self.space.draw(count, rng)
+
+    def draw_keys(self, count: int, keys: int, rng: Stream) -> Rows | np.ndarray:
+        """A random ``count`` of the scheme's first ``keys`` roles. If roles are independent, any ``count`` will do."""
+        if self.space.independent and type(self).draw_roles is Binding.draw_roles:
+            return self.draw_roles(count, rng)
+        check_memory(keys * self.space.symbol_bytes, "the roles of all keys", "use fewer keys")
+        return self.space.held(self.draw_roles, self.draw_roles(keys, rng), keys).take(rng.distinct(keys, count))
 
     def bind(self, role: np.ndarray, filler: np.ndarray) -> np.ndarray:
         self._lacks("binding")
@@ -172,6 +192,10 @@ class Binding(Operation):
         """The memory that a symbol takes once bound to ``depth`` roles in turn."""
         return self.space.symbol_bytes
 
+    def unbinding_operations(self) -> float:
+        """The multiply-adds, or their like, that unbind one role."""
+        return self.space.real_dim
+
     def separates(self, roles: int) -> bool:
         """Whether that many superposed pairs unbind with no crosstalk at all."""
         return False
@@ -181,6 +205,15 @@ class Superposition(Operation):
     """Joins vectors into one that resembles each: `lift` them, add them up, and `settle` the total.
 
     Unless the superposition is ``linear``, a vector keeps its total, so that later terms join the same sum.
+    Every array, given or returned, has the shape (count, dim).
+
+    >>> import vsa_bench as vsa
+    >>> class Clip(Superposition):
+    ...     def settle(self, total):
+    ...         return np.clip(total, -2, 2)
+    >>> s = vsa.scheme("map", 2)
+    >>> Clip(s.space, {}, 0).settle_rows(s.from_numpy([5, -1]).rows).array().tolist()
+    [[2.0, -1.0]]
     """
 
     linear: bool = False
@@ -222,7 +255,16 @@ class Superposition(Operation):
 
 
 class Quotation(Operation):
-    """A reversible change that protects a vector from the other operations."""
+    """A reversible change that protects a vector from the other operations. Arrays have the shape (count, dim).
+
+    >>> import vsa_bench as vsa
+    >>> class Roll(Quotation):
+    ...     def quote(self, vectors, times):
+    ...         return np.roll(vectors, times, axis=1)
+    >>> s = vsa.scheme("map", 3)
+    >>> Roll(s.space, {}, 0).quote_rows(s.from_numpy([1, 2, 3]).rows, np.array([1])).array().tolist()
+    [[3.0, 1.0, 2.0]]
+    """
 
     _shortcuts = {"quote_rows": ("quote",)}
 

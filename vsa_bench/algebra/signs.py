@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from vsa_bench import kernels
+from vsa_bench.algebra.cells import Cells, sign_cells
 from vsa_bench.algebra.overrides import shortcut
 from vsa_bench.algebra.rows import Bits, Dense, Integers, Rows
 from vsa_bench.algebra.space import Space, weighted_sums
@@ -29,7 +30,11 @@ def _combine(operation: np.ufunc, left: Rows, right: Rows, bound: float) -> Rows
 
 
 class SignSpace(Space):
-    """Symbols of -1 and +1, in a space that also holds any real vector."""
+    """Symbols of -1 and +1, in a space that also holds any real vector. It takes the arguments of `Space`.
+
+    >>> SignSpace(128, {}, 0).draw(3, Stream(0)).values.shape  # two words for each symbol
+    (3, 2)
+    """
 
     forms = (Bits, Integers, Dense)
     unit_components = True
@@ -97,9 +102,23 @@ class SignSpace(Space):
         bound = _bound(rows)
         return self.dim * (32 if bound == math.inf else int(bound).bit_length())
 
+    def cells(self, rows: Rows) -> Cells | None:
+        """A sum of signs is stored as the count of those that are +1."""
+        if not isinstance(rows, Integers):
+            return sign_cells(rows) if isinstance(rows, Bits) else None
+        doubled = rows.values.astype(np.int64) + rows.bound
+        odd = doubled[:, :1] & 1  # a batch may hold sums of fewer signs than its bound
+        if ((doubled & 1) != odd).any():
+            return None
+        return doubled >> 1, rows.bound.bit_length(), lambda counts: 2.0 * counts + (odd - rows.bound)
+
 
 class BitSpace(SignSpace):
-    """Bits and nothing else, shown as -1 and +1. Sums exist only as the counts behind a threshold."""
+    """Bits and nothing else, shown as -1 and +1. Sums exist only as the counts behind a threshold.
+
+    >>> BitSpace(2, {}, 0).wrap(np.array([[-1, 1]])).values.tolist()  # a set bit is -1
+    [[1]]
+    """
 
     kind = "binary"
     holds_sums = False

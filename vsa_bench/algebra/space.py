@@ -1,21 +1,36 @@
 """Vector spaces: how symbols are drawn, held, added and compared."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 
 from vsa_bench import kernels
+from vsa_bench.algebra.cells import Cells
 from vsa_bench.algebra.part import Part
 from vsa_bench.algebra.rows import Bits, Dense, Integers, Rows, returned_rows
 from vsa_bench.algebra.stream import Stream
 from vsa_bench.errors import VsaError, check_memory
-from vsa_bench.returns import wrong_return
+from vsa_bench.returns import returned_numbers, wrong_return
 
 
 class Space(Part):
-    """Rows of ``dim`` real or complex numbers, compared by cosine. A subclass need only `draw`."""
+    """Rows of ``dim`` real or complex numbers, compared by cosine. A subclass need only `draw`.
+
+    Args:
+        dim: The components of a vector. An array of vectors has the shape (count, dim).
+        settings: The value of each option.
+        key: Fixes `rng`.
+
+    >>> class Normal(Space):
+    ...     def draw(self, count, rng):
+    ...         return rng.normal((count, self.dim))
+    >>> space = Normal(8, {}, 0)
+    >>> rows = space.wrap(space.draw(3, Stream(0)))
+    >>> space.similarities(rows, rows).shape, space.stored_bits(rows)
+    ((3, 3), 256.0)
+    """
 
     kind: ClassVar[str] = "real"
     """Operations and noise models say which kinds they work on."""
@@ -47,6 +62,14 @@ class Space(Part):
         super().__init__(settings, key)
         self.dim = dim
 
+    @classmethod
+    def shape_for(cls, dim: int, items: int, keys: int, vocab: int, kept: float) -> dict[str, Any]:
+        """Options that suit ``items`` pairs, whose roles are any of ``keys`` and whose fillers any of ``vocab``.
+
+        ``kept`` is the similarity that noise leaves. These replace `defaults_for`, and the user's own come first.
+        """
+        return {}
+
     @property
     def real_dim(self) -> int:
         """The size that charts show, where a complex component counts as two."""
@@ -57,6 +80,11 @@ class Space(Part):
         """Whether any row of real or complex numbers is a vector here, and stands for itself, as noise assumes."""
         plain = type(self).embed is Space.embed and type(self).validate is Space.validate
         return plain and self.holds_sums and issubclass(self.dtype, np.inexact)
+
+    @property
+    def independent(self) -> bool:
+        """Whether each symbol is drawn without regard to the others."""
+        return self.isotropic
 
     @property
     def symbol_bytes(self) -> float:
@@ -178,6 +206,29 @@ class Space(Part):
     def stored_bits(self, rows: Rows) -> float:
         """What one of these vectors needs, whatever type holds it here."""
         return 8.0 * rows.values.shape[1] * np.dtype(self.dtype).itemsize
+
+    def cells(self, rows: Rows) -> Cells | None:
+        """The code in which these vectors take `stored_bits`, for faults of bits; None if they are reals.
+
+        Returns:
+            Whole numbers of shape (vectors, cells); the bits of each; and a function from any such numbers to an
+            array of vectors.
+        """
+        return None
+
+    def comparison_operations(self) -> float:
+        """The multiply-adds, or their like, that compare a query with one symbol."""
+        return self.real_dim
+
+    def read_through(self, convert: Callable[[np.ndarray], np.ndarray]) -> None:
+        """Pass every similarity that this one instance gives through a function, in searches too."""
+        exact = self.similarities
+
+        def similarities(left: Rows, right: Rows) -> np.ndarray:
+            scores = exact(left, right)
+            return returned_numbers(convert, convert(scores), np.shape(scores)).astype(np.float32, copy=False)
+
+        vars(self).update(similarities=similarities, by_cosine=False, nearest=lambda queries, codebook: None)
 
 
 def embedded(space: Space, rows: Rows) -> np.ndarray:

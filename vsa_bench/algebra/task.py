@@ -9,11 +9,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from vsa_bench.algebra.conversion import Conversion
-from vsa_bench.algebra.noise import NoiseStep, damaged, is_bits
+from vsa_bench.algebra.noise import SIMILARITY, NoiseStep, damaged, is_bits
 from vsa_bench.algebra.options import Configurable
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.search import Found
-from vsa_bench.algebra.stream import KEY_MASK, Stream
+from vsa_bench.algebra.stream import KEY_MASK, Stream, derive
 from vsa_bench.algebra.vector import Vector
 from vsa_bench.errors import Unsupported, check_memory
 from vsa_bench.returns import returned_numbers
@@ -23,7 +23,24 @@ Result = dict[str, Any]
 
 
 class Task(Configurable):
-    """One question at one load. Trials run on several threads at once, so `run` must not change the task."""
+    """One question at one load. Trials run on several threads at once, so `run` must not change the task.
+
+    Args:
+        items, vocab: The load, and the number of symbols to choose from.
+        noise: Its steps, in order.
+        correlation: The similarity of any two symbols.
+        vectors: The user's own symbols, of shape (symbols, width).
+        settings: The value of each option.
+
+    >>> import vsa_bench as vsa
+    >>> class Find(Task):
+    ...     def run(self, trial):
+    ...         words = trial.symbols(self.vocab)
+    ...         return float(trial.scheme.cleanup(trial.stored(words[0]), trial.codebook(words)).index == 0)
+    >>> task = Find(items=1, vocab=10)
+    >>> task.run(Trial(task, vsa.scheme("bsc", 256), key=0, number=0))
+    1.0
+    """
 
     value_name: ClassVar[str] = "share recovered"
     items_name: ClassVar[str] = "items"
@@ -32,8 +49,9 @@ class Task(Configurable):
     default_trials: ClassVar[int] = 200
     lowest: ClassVar[float] = 0.0
     """The least that a trial can score. The most is 1."""
-    noise_targets: ClassVar[tuple[str, ...]] = ("trace", "cue", "codebook")
-    """Which of `Trial.stored`, `Trial.cues` and `Trial.codebook` the task calls."""
+    noise_targets: ClassVar[tuple[str, ...]] = ("trace", "cue", "codebook", "similarity")
+    """Which of `Trial.stored`, `Trial.cues` and `Trial.codebook` the task calls; and "similarity" if it compares
+    only through the similarity, searches and cleanup of `Trial.scheme`."""
     draws_symbols: ClassVar[bool] = True
     """Whether the task calls `Trial.symbols`, so that correlated symbols or the user's own take effect."""
     columns: ClassVar[tuple[str, ...]] = ()
@@ -68,6 +86,30 @@ class Task(Configurable):
         """For schemes whose size depends on it."""
         return self.items
 
+    def open_keys(self) -> int | None:
+        """How many keys there are, if a trace holds only some of them, and the scheme is not told which."""
+        return None
+
+    def roles_kept(self) -> int | None:
+        """How many roles must be stored beside the trace and codebook, if that is known."""
+        return None
+
+    def query_operations(self, scheme: Scheme) -> float | None:
+        """The multiply-adds, or their like, that answer one query, if that is known."""
+        return None
+
+    def items_within(self, bits: float) -> float | None:
+        """The most items that any code could hold, without error, in so many reliable bits; if that is known."""
+        return None
+
+    def bits_recalled(self, value: float) -> float | None:
+        """The information that answers of that score carry about one trace, if that is known."""
+        return None
+
+    def assumes(self, scheme: Scheme) -> str | None:
+        """What this scheme's result rests on, and others' do not, to follow "only with"."""
+        return None
+
     def check(self, scheme: Scheme) -> None:
         """Before any trial: raise `Unsupported` if this scheme cannot do the task, `VsaError` if none can."""
 
@@ -80,6 +122,7 @@ class Task(Configurable):
         return self.items
 
     def theory(self, scheme: Scheme) -> float | None:
+        """The score that a formula predicts, if one holds."""
         return None
 
     def ignores_load(self, scheme: Scheme) -> bool:
@@ -105,7 +148,13 @@ class Task(Configurable):
 
 
 class Trial:
-    """A scheme with a seed of its own, and the places where noise strikes."""
+    """A scheme with a seed of its own, and the places where noise strikes. `Task` has an example.
+
+    Args:
+        task: Gives the noise and the kind of symbols.
+        scheme: Is drawn afresh for the trial.
+        key, number: Their sum is the trial's seed.
+    """
 
     __slots__ = ("number", "query_seconds", "rng", "scheme", "sizes", "task")
 
@@ -115,8 +164,20 @@ class Trial:
         self.scheme = scheme.reseeded(seed)
         self.rng = Stream(seed)
         self.sizes: dict[str, float] | None = None
-        """The bytes of the trace and codebook, in the one trial that measures them."""
+        """The bytes of one trace, one cue and the codebook, in the one trial that measures them."""
         self.query_seconds = math.inf
+        for step in task.noise:
+            if step.target == SIMILARITY:
+                self.scheme.space.read_through(step.model.convert)
+
+    def keys(self, count: int) -> Vector:
+        """A batch of roles: fresh ones or, if the task has `Task.open_keys`, a random ``count`` of those."""
+        if (keys := self.task.open_keys()) is None:
+            return self.scheme.roles(count)
+        draw = self.scheme.binding.draw_keys
+        return Vector(
+            self.scheme, self.scheme.space.held(draw, draw(count, keys, Stream(derive(self.rng.key()))), count)
+        )
 
     def symbols(self, count: int) -> Vector:
         """Symbols as the user asked: independent, correlated, or drawn from their own vectors."""
@@ -136,9 +197,11 @@ class Trial:
         return self._exposed(trace, "trace")
 
     def cues(self, roles: Vector) -> Vector:
+        """Roles, or other cues, as they are presented for a query."""
         return self._exposed(roles, "cue")
 
     def codebook(self, symbols: Vector) -> Vector:
+        """A batch of symbols as the cleanup memory holds it."""
         return self._exposed(symbols, "codebook")
 
     def recall(self, trace: Vector, codebook: Vector, **slots: Any) -> Found:

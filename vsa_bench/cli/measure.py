@@ -5,7 +5,8 @@ Commas in a flag's value make a grid. Every estimate has a 95% interval, and the
 
 import argparse
 
-from vsa_bench.cli._grid import add_grid, run_grid
+from vsa_bench.cli._footer import run_with_footer
+from vsa_bench.cli._grid import add_grid
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,4 +21,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from vsa_bench.experiments.grid import measure
 
-    run_grid(measure, args)
+    run_with_footer(measure, args)

@@ -5,7 +5,8 @@ Give --items to find each scheme's dim and its cheapest quantisation; give --dim
 
 import argparse
 
-from vsa_bench.cli._grid import add_grid, run_grid
+from vsa_bench.cli._footer import run_with_footer
+from vsa_bench.cli._grid import add_grid
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,11 +19,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--target", type=float, default=0.99, help="the value to reach (default 0.99)")
     parser.add_argument("--max-dim", type=int, help="the largest dim to try (default 131072)")
     parser.add_argument("--no-quantize", action="store_true", help="skip the search for the fewest bytes")
+    parser.add_argument(
+        "--rank",
+        default="trace",
+        help="what should be least: trace (its bytes; the default), total (with codebook and roles) or operations",
+    )
 
 
 def run(args: argparse.Namespace) -> None:
+    from vsa_bench.experiments.advice import advice
     from vsa_bench.experiments.grid import size
     from vsa_bench.experiments.sizing import DEFAULT_MAX_DIM
 
     max_dim = DEFAULT_MAX_DIM if args.max_dim is None else args.max_dim
-    run_grid(size, args, target=args.target, max_dim=max_dim, quantize=not args.no_quantize)
+    run_with_footer(
+        size, args, advice, target=args.target, max_dim=max_dim, quantize=not args.no_quantize, rank=args.rank
+    )

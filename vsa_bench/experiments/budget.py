@@ -7,7 +7,6 @@ from vsa_bench.algebra.task import Result
 from vsa_bench.errors import MAX_DIM, TooLarge, Unsupported
 from vsa_bench.experiments.cell import Cell
 from vsa_bench.experiments.trials import Sample, measured
-from vsa_bench.host import assembly
 from vsa_bench.host.noise_strings import noise_terms, parse_noise
 from vsa_bench.progress import Progress
 
@@ -29,7 +28,7 @@ def _may_quantize(cell: Cell) -> bool:
 def untried(cell: Cell) -> list[str]:
     """A note for the row, if quantisation was left out because it has no meaning in the scheme's space."""
     if _may_quantize(cell):
-        scheme = assembly.example_scheme(cell.scheme, cell.make_task().roles_needed())
+        scheme = cell.example_scheme(cell.make_task())
         try:
             parse_noise("quantize:1", scheme)
         except Unsupported as error:

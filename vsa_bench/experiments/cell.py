@@ -1,18 +1,20 @@
 """One cell of a grid: a task, a scheme, a size, a load and noise, checked and made ready to run."""
 
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+from vsa_bench.algebra.noise import SIMILARITY
 from vsa_bench.algebra.options import refuse_unknown, split_spec
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.stream import derive
 from vsa_bench.algebra.task import Result, Task
 from vsa_bench.checks import whole_number
-from vsa_bench.errors import MAX_DIM, VsaError
-from vsa_bench.experiments import spelling
+from vsa_bench.errors import MAX_DIM, Unsupported, VsaError
+from vsa_bench.experiments import spelling, theory
 from vsa_bench.experiments.own_vectors import read_vectors
 from vsa_bench.experiments.results import plain
 from vsa_bench.experiments.working_set import TrialTooLarge
@@ -98,8 +100,28 @@ class Cell:
     def trial_count(self, task: Task) -> int:
         return whole_number(task.default_trials if self.trials is None else self.trials, "trials", 1, MAX_TRIALS)
 
+    def shape(self, task: Task, dim: int) -> dict[str, Any]:
+        """For open keys: the options that the scheme's space chooses at this size, and the user has not."""
+        if (keys := task.open_keys()) is None:
+            return {}
+        space = assembly.blueprint(self.scheme).choices[0]
+        if not space.part.shape_for(1, task.items, keys, task.vocab, 1.0):
+            return {}
+        noisy, example = copy(task), assembly.example_scheme(self.scheme)
+        noisy.noise = tuple(step for step in parse_noise(self.noise, example) if step.target == "trace")
+        kept = theory.similarity_kept(noisy, example)
+        shape = space.part.shape_for(dim, task.items, keys, task.vocab, 1.0 if kept is None else kept)
+        return {key: value for key, value in shape.items() if space.settings[key] == space.part.options[key].default}
+
+    def _shaped(self, task: Task, dim: int) -> str:
+        return self.scheme + "".join(f":{key}={value}" for key, value in self.shape(task, dim).items())
+
+    def example_scheme(self, task: Task) -> Scheme:
+        """The scheme at some valid size."""
+        return assembly.example_scheme(self._shaped(task, 1), task.roles_needed())
+
     def smallest_dim(self, task: Task) -> int:
-        return assembly.blueprint(self.scheme, task.roles_needed()).valid_dim(1, 1) or MAX_DIM
+        return assembly.blueprint(self._shaped(task, 1), task.roles_needed()).valid_dim(1, 1) or MAX_DIM
 
     def prepare(self, any_size: bool = False) -> tuple[Task, Scheme]:
         """Raises `Unsupported` if this scheme cannot do the task, and `VsaError` for any other mistake.
@@ -107,8 +129,13 @@ class Cell:
         With ``any_size``, a trial need not fit in memory, as for theory.
         """
         task = self.make_task()
-        scheme = assembly.fitted_scheme(self.scheme, self.dim, roles=task.roles_needed())
+        scheme = assembly.fitted_scheme(self._shaped(task, self.dim), self.dim, roles=task.roles_needed())
         task.noise = parse_noise(self.noise, scheme)
+        for step in task.noise:
+            if step.target == SIMILARITY and not scheme.decoder.plain_nearest:
+                raise Unsupported(
+                    f"{step.name} is defined for the plain cleanup 'nearest', which reads only similarities"
+                )
         with suppress(*[TrialTooLarge] * any_size):
             task.check(scheme)
         return task, scheme
@@ -124,7 +151,8 @@ class Cell:
         name, inline = split_spec(self.task, "task")
         row: Result = {"task": name, "scheme": ANY_SCHEME if task.ignores_scheme() else self.scheme}
         row |= {"dim": int(self.dim), "items": task.items, "vocab": task.vocab, "noise": self.noise, "trials": 0}
-        row |= dict.fromkeys(["value", "low", "high", "theory", "bytes", "codebook_bytes", "seconds"])
+        row |= dict.fromkeys(["value", "low", "high", "theory", "bytes", "codebook_bytes", "role_bytes", "total_bytes"])
+        row["seconds"] = None
         row |= {"status": "not run", "reason": None, "seed": int(self.seed), "asked_dim": int(self.dim)}
         row |= {key: plain(getattr(task, key)) for key in inline | self.options}
         row |= {key: getattr(self, key) for key in ("correlation", "codebook") if getattr(self, key)}

@@ -13,7 +13,7 @@ from vsa_bench.algebra.task import Result
 from vsa_bench.errors import Unsupported, VsaError
 from vsa_bench.experiments.cell import Cell
 from vsa_bench.experiments.jobs import Job
-from vsa_bench.experiments.results import Results
+from vsa_bench.experiments.results import COSTS, Results, cheapest
 from vsa_bench.experiments.sizing import DEFAULT_MAX_DIM
 from vsa_bench.files import FilePath
 from vsa_bench.host.hooks import KINDS
@@ -141,6 +141,22 @@ def measure(
 
     ``bytes`` replaces ``dim`` with the size and quantisation that do best in that budget. Further keywords
     are options of the task. A cell that a scheme cannot do says why; if that is every cell, this raises.
+
+    Args:
+        task: A name, such as ``pairs``.
+        scheme: By default, the core schemes and your own.
+        dim, bytes: The components of one bound pair, or the budget for one trace.
+        items, vocab: The load, and the number of symbols to choose from.
+        noise: Such as ``quantize:2+bitflip:0.01``.
+        trials, seed: How many trials each cell gets, and what fixes their draws.
+        correlation, codebook: The similarity of any two symbols, or a .npy file of shape (symbols, width).
+        progress: Called now and then with the share of the work that is done.
+
+    Returns:
+        A list of dicts, with the keys that docs/commands.md lists.
+
+    >>> [(row["bytes"], row["value"]) for row in measure("pairs", ["bsc", "map"], 1024, items=3, trials=5)]
+    [(128.0, 1.0), (256.0, 1.0)]
     """
     axes: dict[str, Any] = {"task": task, "scheme": scheme, "dim": dim, "bytes": bytes, "items": items, "vocab": vocab}
     axes |= {"noise": noise, "trials": trials, "seed": seed, "correlation": correlation, "codebook": codebook}
@@ -159,6 +175,7 @@ def size(
     noise: Names = NO_NOISE,
     max_dim: int = DEFAULT_MAX_DIM,
     quantize: bool = True,
+    rank: str = "trace",
     trials: int | None = None,
     seed: int = 0,
     correlation: float | Iterable[float] = 0.0,
@@ -166,19 +183,34 @@ def size(
     progress: Progress | None = None,
     **options: Any,
 ) -> Results:
-    """The smallest ``dim`` at which each scheme meets the target, fewest bytes first.
+    """The smallest ``dim`` at which each scheme meets the target, cheapest first.
 
     Given ``dim`` or ``bytes`` in place of ``items``, it finds the most items instead, most first. Either way
     the row's interval, from ``trials`` fresh trials, lies above the target.
+
+    Args:
+        target: The value to reach.
+        max_dim: The largest size to try.
+        quantize: Whether to look for the cheapest quantisation too, which becomes ``best_quantized``.
+        rank: What counts as cheap: the bytes of the ``trace``, the ``total`` bytes, or the ``operations`` for a query.
+        The others are those of `measure`.
+
+    Returns:
+        A list of dicts, with the keys that docs/commands.md lists.
+
+    >>> (row,) = size("pairs", "bsc", items=3, vocab=10, target=0.9)
+    >>> row["low"] >= 0.9 and row["dim"] < 64
+    True
     """
     axes: dict[str, Any] = {"task": task, "scheme": scheme, "dim": dim, "bytes": bytes, "items": items, "vocab": vocab}
     axes |= {"noise": noise, "trials": trials, "seed": seed, "correlation": correlation, "codebook": codebook}
     solve = unknown_size(axes)
     target = target.item() if isinstance(target, np.generic) else target
-    rows = _run(expand(axes, options, target=target, solve=solve, max_dim=max_dim, quantize=quantize), progress)
+    jobs = expand(axes, options, target=target, solve=solve, max_dim=max_dim, quantize=quantize, rank=rank)
+    rows = _run(jobs, progress)
     if solve == "items":
-        return Results(sorted(rows, key=lambda row: -(row["items"] or 0)))
-    return Results(sorted(rows, key=lambda row: (row.get("best_quantized") or row)["bytes"] or math.inf))
+        return Results(sorted(rows, key=lambda row: -(row["items"] or 0)), "items")
+    return Results(sorted(rows, key=lambda row: cheapest(row).get(COSTS[rank]) or math.inf), rank)
 
 
 def unknown_size(axes: Mapping[str, Any]) -> str:

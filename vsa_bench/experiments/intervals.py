@@ -16,7 +16,11 @@ class Estimate(NamedTuple):
 
 
 def wilson(share: float, count: float, z: float = _Z) -> Estimate:
-    """Wilson's interval for a share of ``count`` independent probes."""
+    """Wilson's interval for a share of ``count`` independent probes, ``z`` standard errors to each side.
+
+    >>> round(wilson(1.0, 200).low, 3)
+    0.981
+    """
     middle = (share + z * z / (2 * count)) / (1 + z * z / count)
     half = z * math.sqrt(share * (1 - share) / count + (z / (2 * count)) ** 2) / (1 + z * z / count)
     return Estimate(share, max(0.0, min(share, middle - half)), min(1.0, max(share, middle + half)))
@@ -47,13 +51,24 @@ def _mean(scores: np.ndarray, lowest: float) -> Estimate:
 
 
 def median(values: list[float]) -> Estimate:
-    """The median, between the order statistics that cover it 95% of the time (or the extremes, under 6 values)."""
+    """The median, between the order statistics that cover it 95% of the time (or the extremes, under 6 values).
+
+    >>> median([3.0, 1.0, 2.0])
+    Estimate(value=2.0, low=1.0, high=3.0)
+    """
     ordered = sorted(values)
     rank = max(0, math.floor((len(ordered) - _Z * math.sqrt(len(ordered)) - 1) / 2))
     return Estimate(float(np.median(ordered)), ordered[rank], ordered[-1 - rank])
 
 
 def estimate(scores: np.ndarray, probes: int | None, lowest: float = 0.0) -> Estimate:
-    """The mean of trial scores: each the share of ``probes`` probes or, with None, any number up to 1."""
+    """The mean of trial scores: each the share of ``probes`` probes or, with None, any number up to 1.
+
+    Args:
+        scores: Of shape (trials,), from ``lowest`` to 1.
+
+    >>> estimate(np.array([0.5, 1.0, 0.75]), probes=4).value
+    0.75
+    """
     scores = np.clip(scores, lowest, 1.0)
     return _share(scores, probes) if probes else _mean(scores, lowest)

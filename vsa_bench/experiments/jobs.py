@@ -5,12 +5,12 @@ from typing import Any, Literal
 
 from vsa_bench import kernels
 from vsa_bench.algebra.task import Result
-from vsa_bench.checks import flag, whole_number
+from vsa_bench.checks import flag, one_of, whole_number
 from vsa_bench.errors import MAX_DIM, Unsupported, VsaError, describe_failure
 from vsa_bench.experiments import budget, sizing
 from vsa_bench.experiments.cell import Cell
+from vsa_bench.experiments.results import COSTS
 from vsa_bench.experiments.trials import measured
-from vsa_bench.host import assembly
 from vsa_bench.progress import Progress
 
 
@@ -27,12 +27,16 @@ class Job:
     """With a target, whether to look for the quantisation that needs the fewest bytes."""
     timed: bool = False
     """Whether its times will be shown, so that it must run here, alone, on one thread."""
+    rank: str = "trace"
+    """With a target, which of `results.COSTS` the choice of quantisation should lower."""
 
     def check(self) -> None:
         """Raise `VsaError` for any mistake that shows without running a trial."""
-        assembly.example_scheme(self.cell.scheme, self.cell.make_task().roles_needed())
+        self.cell.example_scheme(self.cell.make_task())
         whole_number(self.max_dim, "max_dim", 1, MAX_DIM)
         flag(self.quantize, "quantize")
+        if one_of(self.rank, "rank", COSTS) != "trace" and self.solve == "items":
+            raise VsaError("rank is for finding a size; at a given size, rows are ranked by their items")
         if self.bytes is not None and not 0 < self.bytes <= MAX_DIM:
             raise VsaError(f"bytes must be above 0 and at most {MAX_DIM:,}, not {self.bytes}")
         if self.target is not None and not 0 < self.target <= 0.99999:
@@ -43,7 +47,7 @@ class Job:
         question: dict[str, Any] = {"budget_bytes": self.bytes and float(self.bytes), "timed": self.timed}
         if self.target is not None:
             question |= {"target": self.target, "solve": self.solve, "max_dim": int(self.max_dim)}
-            question |= {"quantize": bool(self.quantize)}
+            question |= {"quantize": bool(self.quantize), "rank": self.rank}
         return self.cell.setting() | question
 
     def blank_row(self, status: str = "not run", reason: str | None = None) -> Result:
@@ -76,7 +80,7 @@ class Job:
 
     def _answer(self, progress: Progress | None) -> Result:
         if self.target is not None and self.solve == "dim":
-            return sizing.smallest_dim(self.cell, self.target, self.max_dim, self.quantize, progress)
+            return sizing.smallest_dim(self.cell, self.target, self.max_dim, self.quantize, COSTS[self.rank], progress)
         if self.target is not None:
             return sizing.most_items(self.cell, self.target, self.bytes, progress)
         if self.bytes is not None:

@@ -1,7 +1,7 @@
 """Rows of results."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -22,27 +22,90 @@ def plain(value: Any) -> Any:
     return value if isinstance(value, str | int | None) else str(value)
 
 
+COSTS = {"trace": "bytes", "total": "total_bytes", "operations": "query_operations"}
+"""The column behind each way to rank sizes."""
+
+
+def cheapest(row: Result) -> Result:
+    """The best quantisation of a row of `size`, or else the row."""
+    return row.get("best_quantized") or row
+
+
 class Results(list[Result]):
-    """A list of plain dicts, so ``pandas.DataFrame(results)`` and ``json.dumps(results)`` take it as it is."""
+    """A list of plain dicts, so ``pandas.DataFrame(results)`` and ``json.dumps(results)`` take it as it is.
+
+    Args:
+        rows: With the keys that docs/commands.md lists.
+        rank: For rows of `size`, what orders them: a key of `COSTS`, or "items".
+
+    >>> import vsa_bench as vsa
+    >>> rows = vsa.measure("pairs", ["bsc", "map"], 256, items=3, vocab=10, trials=5)
+    >>> [line[:2] for line in rows.table()], rows.caption()
+    ([['scheme', 'dim'], ['bsc', '256'], ['map', '256']], 'items 3, vocab 10, trials 5')
+    """
+
+    def __init__(self, rows: Iterable[Result] = (), rank: str = "trace") -> None:
+        super().__init__(rows)
+        self.rank = rank
+
+    def _lines(self) -> list[dict[str, str]]:
+        hidden = _HIDDEN - {key for key in ("task", "seed") if len({row[key] for row in self}) > 1}
+        if any("target" in row for row in self):
+            hidden |= _HIDDEN_IN_SIZES
+            hidden -= {"total_bytes", COSTS.get(self.rank)}
+        elif any(row.get("keys") for row in self):
+            hidden -= {"total_bytes"}
+        lines = []
+        for row in {repr(row): row for row in self}.values():
+            best = cheapest(row)
+            if best is not row and best["quantize"] != row.get("quantize"):  # a line of its own, above the row's
+                lines.append(_readable(best, hidden))
+            lines.append(_readable(row, hidden))
+        return lines
+
+    def _shared(self, lines: list[dict[str, str]]) -> dict[str, str]:
+        """The settings that every line has alike. A load that `size` found is no setting."""
+        settings = [key for key in _SETTINGS if lines and key != self.rank]
+        ran = [line for line in lines if line["value"]]
+        texts = {key: {line.get(key, "") for line in (ran if key == "trials" else lines)} for key in settings}
+        return {key: text for key in settings if len(texts[key]) == 1 and (text := min(texts[key]))}
 
     def table(self) -> list[list[str]]:
-        """A header and a line of text for each different row, for people."""
-        hidden = _HIDDEN - {key for key in ("task", "seed") if len({row[key] for row in self}) > 1}
-        lines = [_readable(row, hidden) for row in {repr(row): row for row in self}.values()]
-        header = [key for key in dict.fromkeys(key for line in lines for key in line) if any(n.get(key) for n in lines)]
-        header.sort(key="note".__eq__)
+        """A header and lines of text for people, without what `caption` says."""
+        shared = self._shared(lines := self._lines())
+        keys = dict.fromkeys(key for line in lines for key in line if key not in shared)
+        header = sorted((key for key in keys if any(line.get(key) for line in lines)), key=lambda k: _PLACES.get(k, 0))
         return [header, *([line.get(key, "") for key in header] for line in lines)]
+
+    def caption(self) -> str:
+        """The settings that all rows share."""
+        return ", ".join(f"{key} {text}" for key, text in self._shared(self._lines()).items())
 
     def _repr_html_(self) -> str:
         from html import escape
 
         header, *lines = ([escape(text) for text in line] for line in self.table())
         body = "".join(f"<tr><td>{'</td><td>'.join(line)}</td></tr>" for line in lines)
-        return f"<table><thead><tr><th>{'</th><th>'.join(header)}</th></tr></thead><tbody>{body}</tbody></table>"
+        head = f"<caption>{escape(self.caption())}</caption><thead><tr><th>{'</th><th>'.join(header)}</th></tr></thead>"
+        return f"<table>{head}<tbody>{body}</tbody></table>"
 
 
 _HIDDEN = {"task", "seed", "asked_dim", "real_dim", "low", "high", "status", "reason", "codebook_bytes"}
-_HIDDEN |= {"target", "codebook", "section", "trial_seconds"}
+_HIDDEN |= {
+    "target",
+    "codebook",
+    "section",
+    "trial_seconds",
+    "role_bytes",
+    "total_bytes",
+    "query_operations",
+    "assumes",
+}
+_HIDDEN_IN_SIZES = {"trials", "theory", "seconds", "bits_per_dim"}
+_SETTINGS = ("items", "keys", "vocab", "noise", "correlation", "budget", "trials")
+_HEADINGS = {"total_bytes": "total", "query_operations": "operations", "budget_bytes": "budget"}
+_HEADINGS |= {"bits_per_dim": "bits/dim"}
+_PLACES = {"task": -4, "scheme": -3, "shape": -2, "quantize": -2, "dim": -1, "time": 1, "query": 1, "note": 2}
 
 
 def number(value: Any) -> str:
@@ -54,6 +117,10 @@ def number(value: Any) -> str:
     if abs(value) >= 1000 or value % 1 == 0:
         return f"{value:,}" if isinstance(value, int) else f"{value:,.0f}"
     return f"{value:.6g}" if 0.9999 < value < 0.9999995 else f"{value:.4g}"  # nearly 1 must not read as 1
+
+
+def percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.095 else f"{share:.1%}"
 
 
 def duration(seconds: float | None) -> str:
@@ -71,10 +138,18 @@ def _readable(row: Result, hidden: set[str]) -> dict[str, str]:
             line |= {key: f"{value:.{digits}f}", "95% interval": f"{row['low']:.{digits}f} to {row['high']:.{digits}f}"}
         elif key == "value":
             line |= {key: "", "95% interval": ""}
-        elif key == "best_quantized" and value and value["quantize"]:
-            line["fewest bytes"] = f"{number(value['bytes'])} at dim {value['dim']:,}, quantize:{value['quantize']}"
+        elif key == "noise":  # less any quantisation that was chosen, which has its own column
+            line[key] = "" if value == "none" else value.partition("+")[2] if row.get("quantize") else value
+        elif key == "shape":
+            line[key] = ":".join(f"{option}={each}" for option, each in value.items())
+        elif key in hidden or key.endswith(("_low", "_high")) or isinstance(value, dict | list):
+            continue
+        elif key == "limit_items" and value is not None:
+            line["limit"] = f"{math.floor(value):,}"
+        elif key == "limit_share" and value is not None:
+            line["share"] = percent(value)
         elif key in ("seconds", "query_seconds"):
             line["time" if key == "seconds" else "query"] = duration(value)
-        elif not (key in hidden or key.endswith(("_low", "_high")) or isinstance(value, dict | list)):
-            line[key] = "" if key == "noise" and value == "none" else number(value)
+        else:
+            line[_HEADINGS.get(key, key)] = number(value)
     return line | {"note": row["reason"] or "" if row["status"] == "ok" else f"{row['status']}: {row['reason'] or ''}"}

@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
+from vsa_bench.algebra.cells import NoCells
 from vsa_bench.algebra.task import Result
 from vsa_bench.errors import MAX_DIM, TooLarge, Unsupported
 from vsa_bench.experiments import budget
@@ -88,6 +89,8 @@ class _SizeSearch:
             task, scheme = cell.prepare()
             if (key := (scheme.dim, task.items, cell.noise)) not in self._samples:
                 self._samples[key] = Sample(cell, "search")
+        except NoCells:
+            raise
         except Unsupported as error:
             if isinstance(error, TooLarge) and self.easy > self.hard:
                 raise TooLarge(f"{self._shortfall()}; beyond that, {error}") from None
@@ -227,29 +230,66 @@ def _refuse_if_far_out_of_reach(cell: Cell, target: float, max_dim: int) -> None
         raise NotReached(f"{claim}, which is far above max_dim, {max_dim:,}")
 
 
-def smallest_dim(cell: Cell, target: float, max_dim: int, quantize: bool, progress: Progress | None) -> Result:
-    """The row at the smallest ``dim`` found. Its ``best_quantized`` is the row with the fewest bytes."""
+def _room(cell: Cell, dim: int, cost: str, most: float) -> int:
+    """About the largest ``dim`` at which a cell costs no more than ``most``, from its cost at another."""
+    if cost == "bytes":
+        return budget.within_bytes(cell, most).dim
+    sample = Sample(replace(cell, dim=dim), "bytes")
+    return int(sample.scheme.dim * most / sample.costs()[cost])
+
+
+def _cheapest(cell: Cell, own: Result | None, target: float, max_dim: int, cost: str, tick: Progress) -> Result:
+    """``own``, the row for the scheme's own storage, with the cheapest of it and each quantisation added."""
+    best, refusal = own and own | {"quantize": None}, None
+    notes, start = budget.untried(cell), own["dim"] if own else 256
+    # Fewer bits need a larger dim, unless they also leave fewer bits to go wrong.
+    only_loses = not any(step.model.defines("corrupt_bits") for step in cell.make_task().noise)
+    for bits in budget.bit_widths(replace(cell, dim=start)):
+        narrow, room = budget.quantized(cell, bits), max_dim
+        try:
+            if best is None:
+                _refuse_if_far_out_of_reach(narrow, target, max_dim)
+            elif best.get(cost):
+                # One look at the size that would just save something rules most settings out.
+                room = _room(narrow, start, cost, best[cost] * 0.98)
+                if only_loses and room < start * (0.95 if cost == "bytes" else 1):
+                    break
+                if room <= 4 * start and not _dim_search(narrow, target, max_dim, tick).passes(room):
+                    continue
+            else:
+                break
+            found = _dim_search(narrow, target, min(room, max_dim), tick).solve(start) | {"quantize": bits}
+            best = found if best is None or found[cost] < best[cost] else best
+            start = start if own else best["dim"]
+        except Unsupported as error:
+            refusal = refusal or error
+            notes += budget.past_limit(bits, error)
+    if best is None:
+        raise refusal or AssertionError
+    return budget.noted(own or best, notes) | {"best_quantized": best}
+
+
+def smallest_dim(
+    cell: Cell, target: float, max_dim: int, quantize: bool, cost: str, progress: Progress | None
+) -> Result:
+    """The row at the smallest ``dim`` found. Its ``best_quantized`` is the row that is least in the column ``cost``.
+
+    Where the noise can strike only a quantised trace, that row is both.
+    """
     tick = _ticker(progress)
     search = _dim_search(cell, target, max_dim, tick)
-    _refuse_if_far_out_of_reach(cell, target, max_dim)
-    row = search.solve(256)
+    try:
+        _refuse_if_far_out_of_reach(cell, target, max_dim)
+        row = search.solve(256)
+    except NoCells:
+        if not (quantize and budget.bit_widths(cell)):
+            raise
+        return _cheapest(cell, None, target, max_dim, cost, tick)
     if not quantize:
         return row
-    best: Result = row | {"quantize": None}
-    notes = budget.untried(cell) if row["bytes"] else []
-    for bits in budget.bit_widths(replace(cell, dim=row["dim"])) if row["bytes"] else ():
-        narrow = budget.quantized(cell, bits)
-        try:
-            # One look at the size that would just save bytes rules most settings out.
-            room = budget.within_bytes(narrow, best["bytes"] * 0.98).dim
-            if room < row["dim"] * 0.95:
-                break
-            if room > 4 * row["dim"] or _dim_search(narrow, target, max_dim, tick).passes(room):
-                found = _dim_search(narrow, target, min(room, max_dim), tick).solve(row["dim"])
-                best = min(best, found | {"quantize": bits}, key=lambda each: each["bytes"])
-        except Unsupported as error:
-            notes += budget.past_limit(bits, error)
-    return budget.noted(row, notes) | {"best_quantized": best}
+    if not row["bytes"]:
+        return row | {"best_quantized": row | {"quantize": None}}
+    return _cheapest(cell, row, target, max_dim, cost, tick)
 
 
 def most_items(cell: Cell, target: float, size: float | None, progress: Progress | None) -> Result:

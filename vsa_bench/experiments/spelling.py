@@ -8,7 +8,7 @@ from vsa_bench.algebra.options import split_spec
 from vsa_bench.errors import VsaError
 from vsa_bench.host import assembly
 from vsa_bench.host.hooks import KINDS
-from vsa_bench.host.noise_strings import noise_terms
+from vsa_bench.host.noise_strings import level_and_settings, noise_terms
 from vsa_bench.host.registry import registry
 
 _LOADS = (None, 2, 1000)  # a part's defaults may follow the number of roles
@@ -66,7 +66,8 @@ def by_text(spec: str) -> str:
 
 def of_noise(noise: str) -> list[tuple[str, str, str]]:
     """`noise_terms`, with each level in its one spelling."""
-    return [
-        (name, of_value(registry().find("noise", name).levels.parse(name, level)), target)
-        for name, level, target in noise_terms(noise)
-    ]
+    terms = []
+    for name, text, target in noise_terms(noise):
+        level, settings = level_and_settings(registry().find("noise", name), name, text)
+        terms.append((name, _joined(of_value(level), settings), target))
+    return terms

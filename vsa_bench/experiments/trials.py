@@ -10,6 +10,7 @@ import numpy as np
 from vsa_bench import kernels
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.task import Result, Task, Trial
+from vsa_bench.experiments import limits
 from vsa_bench.experiments.cell import Cell
 from vsa_bench.experiments.intervals import Estimate, estimate, median
 from vsa_bench.experiments.results import plain
@@ -112,19 +113,29 @@ class Sample:
         ends = returned_numbers(task.widened, task.widened(*found), (2,)).tolist() if measure == "value" else found[1:]
         return Estimate(found.value, *ends)
 
+    def costs(self) -> Result:
+        """The bytes of each thing that is stored, and the operations for a query where those are known."""
+        task, trace, codebook = self.task, self.sizes.get("trace"), self.sizes.get("codebook")
+        count = returned_numbers(task.roles_kept, task.roles_kept(), or_none=True)
+        roles = count and (count * self.sizes["cue"] if "cue" in self.sizes else None)
+        total = None if trace is None or roles is None else trace + (codebook or 0) + roles
+        costs = {"bytes": trace, "codebook_bytes": codebook, "role_bytes": roles, "total_bytes": total}
+        operations = returned_numbers(task.query_operations, task.query_operations(self.scheme), or_none=True)
+        return costs | ({} if operations is None else {"query_operations": operations})
+
     def row(self) -> Result:
         each = self._seconds / (len(self) - 1) if len(self) > 1 else self._first_seconds
-        row = self.cell.blank_row() | self.estimate()._asdict()
+        row = self.cell.blank_row() | self.estimate()._asdict() | self.costs()
         row |= {
             "dim": self.scheme.dim,
             "real_dim": self.scheme.space.real_dim,
             "trials": len(self),
             "theory": theory_of(self.task, self.scheme),
-            "bytes": self.sizes.get("trace"),
-            "codebook_bytes": self.sizes.get("codebook"),
             "seconds": each * len(self),
             "status": "ok",
         }
+        named = {"shape": self.cell.shape(self.task, self.cell.dim), "assumes": self.task.assumes(self.scheme)}
+        row |= {key: each for key, each in named.items() if each} | limits.columns(self.task, self.scheme, row)
         if self.task.vectors is not None:
             row["conversion"] = self.task.conversion(self.scheme).how
         for name, times in zip(("trial_seconds", "query_seconds"), zip(*self._alone, strict=True), strict=False):

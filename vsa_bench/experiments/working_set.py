@@ -21,6 +21,7 @@ def unpacked_bytes(scheme: Scheme) -> float:
 
 
 def codebook_bytes(task: Task, scheme: Scheme, symbols: int) -> float:
+    """So many symbols, with what the task's noise and a search among them take."""
     held, unpacked = scheme.space.symbol_bytes, unpacked_bytes(scheme)
     if task.correlation or task.vectors is not None or any(step.target == "codebook" for step in task.noise):
         return symbols * (held + _COPIES_TO_DAMAGE * unpacked + _BYTES_OF_SCORES)
@@ -42,10 +43,17 @@ def item_bytes(task: Task, scheme: Scheme, copies: int, queried: bool = False) -
 
 
 def trace_bytes(scheme: Scheme, depth: int = 1) -> float:
+    """A trace of bindings that are ``depth`` roles deep, with the copies that are made of it."""
     return _COPIES_OF_TRACE * max(4 * scheme.space.real_dim, scheme.binding.bytes_at_depth(depth))
 
 
 def check_trial(size: float, way_out: str = "use a smaller dim, vocab or number of items") -> None:
+    """Refuse a trial of ``size`` bytes if it passes the memory limit, with ``way_out`` in the message.
+
+    >>> import vsa_bench as vsa
+    >>> task, scheme = Task(items=20, vocab=1000), vsa.scheme("hrr", 1024)
+    >>> check_trial(codebook_bytes(task, scheme, task.vocab) + item_bytes(task, scheme, 2) + trace_bytes(scheme))
+    """
     try:
         check_memory(size, "one trial", way_out)
     except TooLarge as error:

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
-from vsa_bench.algebra.noise import TARGETS, Noise, NoiseStep
+from vsa_bench.algebra.noise import SIMILARITY, TARGETS, Noise, NoiseStep
+from vsa_bench.algebra.options import refuse_unknown, split_spec
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.checks import one_of
 from vsa_bench.errors import Unsupported, VsaError
@@ -31,6 +33,15 @@ def noise_string(terms: Iterable[tuple[str, str | None, str]]) -> str:
     return "+".join(steps) or NO_NOISE
 
 
+def level_and_settings(model: type[Noise], name: str, text: str) -> tuple[Any, dict[str, Any]]:
+    """``4:range=0.5``, which follows a model's name, as its level and those options that are not at their defaults."""
+    level, given = split_spec(text, f"level of {name}") if model.options else (text, {})
+    refuse_unknown(given, model.options, name)
+    settings = {key: model.options[key].parse(key, value) for key, value in given.items()}
+    changed = {key: value for key, value in settings.items() if value != model.options[key].default}
+    return model.levels.parse(f"the level of {name}", level), changed
+
+
 def parse_noise(spec: str, scheme: Scheme | None = None) -> tuple[NoiseStep, ...]:
     """The steps of a noise string, with the meanings that they have in the scheme's space."""
     steps = []
@@ -43,7 +54,12 @@ def parse_noise(spec: str, scheme: Scheme | None = None) -> tuple[NoiseStep, ...
             raise VsaError(f"the noise {name!r} needs a level, as in {name}:{model.levels.default}")
         if scheme is not None:
             model = model.in_space(name, scheme.space)
-            if model.corrupt is Noise.corrupt and model.apply is Noise.apply:
+            if not any(map(model.defines, ("corrupt", "apply", "corrupt_bits", "convert"))):
                 raise Unsupported(f"the noise {name!r} must define corrupt")
-        steps.append(NoiseStep(name, model(model.levels.parse(f"the level of {name}", level)), target))
+        if model.defines("convert"):
+            if target != "trace":
+                raise VsaError(f"the noise {name!r} acts on similarities, so leave out @{target}")
+            target = SIMILARITY
+        parsed, settings = level_and_settings(model, name, level)
+        steps.append(NoiseStep(name, model(parsed, **settings), target))
     return tuple(steps)

@@ -50,7 +50,7 @@ def _best_grid(row: Any, smallest: Any, half: Any) -> Any:
 
 
 @kernel
-def _quantize(rows: np.ndarray, bits: int, key: int, out: np.ndarray, start: int, stop: int) -> None:
+def _quantize(rows: np.ndarray, bits: int, key: int, out: np.ndarray, grids: np.ndarray, start: int, stop: int) -> None:
     half, scaled = f32(2.0 ** (bits - 1)), np.empty(rows.shape[1], f32)
     for row in range(start, stop):
         source, target, coins = rows[row], out[row], word(word(key, 0), row)
@@ -64,14 +64,38 @@ def _quantize(rows: np.ndarray, bits: int, key: int, out: np.ndarray, start: int
         for i in range(len(source)):
             scaled[i] = source[i] / largest
         step, middle = _best_grid(scaled, smallest / largest, half)
+        grids[row, 0], grids[row, 1] = step * largest, half - middle
         for i in range(len(source)):
             target[i] = _level(scaled[i], f32(1) / step, middle, half) * step * largest
             if source[i] == 0 and word(coins, i) & np.uint64(1):  # zero is a tie between two levels
                 target[i] = -target[i]
 
 
+def _with_grids(rows: np.ndarray, bits: int, key: int) -> tuple[np.ndarray, np.ndarray]:
+    out, grids = np.empty_like(rows), np.zeros((len(rows), 2))
+    over_rows(_quantize, len(rows), rows.size * 8.0, rows, bits, key, out, grids)
+    return out, grids
+
+
 def quantize(rows: np.ndarray, bits: int, key: int) -> np.ndarray:
-    """float32 rows, each with at most ``2 ** bits`` evenly spaced values."""
-    out = np.empty_like(rows)
-    over_rows(_quantize, len(rows), rows.size * 8.0, rows, bits, key, out)
-    return out
+    """float32 rows of shape (count, dim), each with at most ``2 ** bits`` evenly spaced values. ``key`` breaks ties.
+
+    >>> quantize(np.array([[-3, -1, 2, 2]], np.float32), 1, 0).tolist()
+    [[-2.0, -2.0, 2.0, 2.0]]
+    """
+    return _with_grids(rows, bits, key)[0]
+
+
+def numbered(rows: np.ndarray, bits: int, key: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`quantize` as ``(numbers - zero) * step``, with the levels numbered from the lowest.
+
+    Returns:
+        ``numbers``, uint32 of shape (count, dim); ``zero`` and ``step``, of shape (count, 1).
+
+    >>> [each.tolist() for each in numbered(np.array([[-3, -1, 2, 2]], np.float32), 1, 0)]
+    [[[0, 0, 1, 1]], [[0.5]], [[4.0]]]
+    """
+    values, grids = _with_grids(rows, bits, key)
+    step, zero = grids[:, :1], grids[:, 1:]
+    numbers = np.rint(values / np.where(step > 0, step, 1) + zero)
+    return np.clip(numbers, 0, 2**bits - 1).astype(np.uint32), zero, step
