@@ -18,7 +18,16 @@ LARGEST = 1e100
 
 
 def whole_number(value: Any, name: str, minimum: int = 0, maximum: int = (1 << 63) - 1) -> int:
-    """``value`` as an int, if it is an integer in range."""
+    """An integer of Python's or NumPy's as an int. Anything else, True and 2.0 too, raises `VsaError`.
+
+    Args:
+        value: What the user gave.
+        name: Stands for it in messages.
+        minimum, maximum: Its range, with both ends.
+
+    >>> whole_number(np.int8(3), "items", minimum=1)
+    3
+    """
     if type(value) is not int:
         with suppress(TypeError):
             value = value if isinstance(value, bool) else operator.index(value)

@@ -53,6 +53,11 @@ def _max_bytes() -> float:
 
 
 def describe_bytes(count: float) -> str:
+    """A ``count`` of bytes as text, for a message.
+
+    >>> describe_bytes(1536)
+    '1.5 KiB'
+    """
     if count >= 1e18:
         return f"about 10^{round(math.log10(count))} bytes"
     power = min(int(math.log2(max(count, 1)) // 10), 5)
@@ -60,7 +65,17 @@ def describe_bytes(count: float) -> str:
 
 
 def check_memory(size: float, what: str, way_out: str = "use fewer or shorter vectors") -> None:
-    """Refuse an array of ``size`` bytes before it is made, if it passes the limit."""
+    """Raise `TooLarge` before an array is made, if it would pass the memory limit.
+
+    Args:
+        size: Its bytes.
+        what: Names it in the message.
+        way_out: What the user can do instead.
+
+    >>> check_memory(2**50, "the weights")
+    Traceback (most recent call last):
+    vsa_bench.errors.TooLarge: the weights would need 1 PiB of memory, ...
+    """
     if size > 1 << 20 and size > _max_bytes():
         raise TooLarge(
             f"{what} would need {describe_bytes(size)} of memory, and the limit is "
@@ -69,7 +84,11 @@ def check_memory(size: float, what: str, way_out: str = "use fewer or shorter ve
 
 
 def unknown_name(kind: str, name: object, available: Iterable[str]) -> str:
-    """The message for a name that is not among those available."""
+    """The message for a ``name`` that is not among those ``available``. ``kind`` says what it should name.
+
+    >>> unknown_name("scheme", "hr", ["map", "hrr"])
+    "unknown scheme 'hr' (did you mean 'hrr'?); available: hrr, map"
+    """
     names = sorted(available)
     close = difflib.get_close_matches(str(name).lower(), names, n=1)
     hint = f" (did you mean {close[0]!r}?)" if close else ""

@@ -50,6 +50,20 @@ def decoded(data: bytes, name: str, encoding: str | None = None) -> str:
 
 
 def read_text(path: FilePath, what: str, max_bytes: int = MAX_FILE_BYTES, encoding: str | None = None) -> str:
+    """The text of a file as people save it, with any line ends made newlines and no byte-order mark.
+
+    Args:
+        path: The file.
+        what: What it holds, for messages.
+        max_bytes: A larger file is refused.
+        encoding: By default UTF-8, UTF-16 or Windows-1252, whichever fits.
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = (path := Path(folder, "words.txt")).write_text("one two", "utf-16")
+    ...     read_text(path, "word list")
+    'one two'
+    """
     return decoded(read_bytes(path, what, max_bytes), f"the {what} {path}", encoding)
 
 

@@ -23,7 +23,22 @@ class UnknownSymbol(VsaError, KeyError):
 
 
 class Codebook:
-    """``book["star"]`` is a vector and ``book[["a", "b"]]`` a batch. It serves wherever a batch does."""
+    """Named vectors. ``book["star"]`` is a vector and ``book[["a", "b"]]`` a batch. It serves wherever a batch does.
+
+    Args:
+        scheme: The scheme of the vectors. `Scheme.codebook` passes its own.
+        names: Any n different strings.
+        vectors: A batch of n; by default, fresh symbols.
+
+    >>> import vsa_bench as vsa
+    >>> book = vsa.scheme("map", 256).codebook(["size", "big"])
+    >>> book.extend(["star"])
+    >>> book["record"] = book["size"] * book["big"] + book["star"]
+    >>> book.index("star")
+    2
+    >>> book.names_at(book.scheme.cleanup(book["size"] * book["record"], book).index)
+    'big'
+    """
 
     def __init__(self, scheme: Scheme, names: Iterable[str] = (), vectors: Vectors | None = None) -> None:
         self.scheme = scheme
@@ -35,7 +50,7 @@ class Codebook:
         self.extend(names, vectors)
 
     def extend(self, names: Iterable[str], vectors: Vectors | None = None) -> None:
-        """Add names, with fresh symbols unless ``vectors`` are given."""
+        """Add n new ``names``, with a batch of n ``vectors`` or else with fresh symbols."""
         if isinstance(names, str) or not isinstance(names, Iterable):
             raise VsaError(f"expected a list of names, not {names!r}")
         if isinstance(names, set | frozenset):  # whose order changes from one run of Python to the next
@@ -83,12 +98,13 @@ class Codebook:
         return part[place - start]
 
     def index(self, name: str) -> int:
+        """The place of a ``name`` in `names` and `vectors`."""
         if name not in self:
             raise UnknownSymbol(unknown_name("symbol", name, self._names[:1000]))
         return self._places[name]
 
     def names_at(self, index: Any) -> Any:
-        """The names for `Found.index`, in its shape; None where nothing matched."""
+        """The names at an ``index`` of any shape, such as `Found.index`, in lists of that shape; None for -1."""
         places = np.asarray(index)
         if (places.size and places.dtype.kind not in "iu") or ((places < -1) | (places >= len(self))).any():
             raise VsaError(f"{index!r} are not all places in a codebook of {len(self)}")
@@ -131,7 +147,15 @@ class Codebook:
         return Codebook(self.scheme, self.names, self.vectors)
 
     def save(self, path: FilePath) -> None:
-        """Write a file that `vsa_bench.load` reads. An existing file is replaced only once the new one is whole."""
+        """Write a file at ``path`` that `vsa_bench.load` reads. One that exists is replaced only by a whole new one.
+
+        >>> import tempfile, vsa_bench as vsa
+        >>> book = vsa.scheme("map", 256).codebook(["a", "b"])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     book.save(f"{folder}/letters.vsa")
+        ...     vsa.load(f"{folder}/letters.vsa") == book
+        True
+        """
         storage.write(path, self.names, self.vectors)
 
     def __repr__(self) -> str:

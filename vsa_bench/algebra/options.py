@@ -46,12 +46,35 @@ def option(
     minimum: float = -math.inf,
     maximum: float = math.inf,
 ) -> Any:
-    """Declare a class attribute that users can set. ``kind`` defaults to the type of ``default``."""
+    """Declare a class attribute of a `Configurable` that users can set.
+
+    Args:
+        default: Its value unless it is set.
+        kind: int, float, bool or str; by default the type of ``default``, and str for None.
+        choices: The only values allowed, if any are given.
+        minimum, maximum: The range of a number, with both ends.
+
+    Returns:
+        A declaration, which the class replaces by the value.
+
+    >>> class Blocks(Configurable):
+    ...     size: int = option(16, minimum=2)
+    >>> Blocks.settings_from({"size": "1"})
+    Traceback (most recent call last):
+    vsa_bench.errors.VsaError: size must be at least 2, not 1
+    """
     return Option(default, kind or (str if default is None else type(default)), tuple(choices), minimum, maximum)
 
 
 class Configurable:
-    """A class whose `option` attributes can be set by name."""
+    """A class whose `option` attributes can be set by name. ``options`` holds them all, the inherited ones too.
+
+    >>> class Blocks(Configurable):
+    ...     size: int = option(16)
+    ...     order: str = option("plain", choices=("plain", "shuffled"))
+    >>> Blocks.settings_from({"size": "4"})
+    {'size': 4, 'order': 'plain'}
+    """
 
     options: ClassVar[dict[str, Option]] = {}
     _declared: ClassVar[dict[str, Option]]
@@ -77,7 +100,15 @@ class Configurable:
 
 
 def split_spec(spec: object, kind: str) -> tuple[str, dict[str, str]]:
-    """``name:key=value:key=value`` as a name and its settings."""
+    """A string such as ``name:key=value:key=value``, as its name and a dict of its settings as text.
+
+    Args:
+        spec: The string. Its name and keys are put in lower case.
+        kind: What it names, for messages.
+
+    >>> split_spec("TPR:role_dim=40", "scheme")
+    ('tpr', {'role_dim': '40'})
+    """
     if not isinstance(spec, str):
         raise VsaError(f"a {kind} is named by a string, not {spec!r}")
     name, *pieces = (piece.strip() for piece in spec.split(":"))

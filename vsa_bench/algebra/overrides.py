@@ -7,12 +7,22 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 def shortcut(*names: str) -> Callable[[Method], Method]:
-    """Mark a method as only a faster way to what the inherited one gives, while the methods named are as here.
+    """Mark a method as only a faster way to what the inherited one gives.
 
-    A subclass that overrides one of them gets the inherited method back::
+    Args:
+        names: The methods that it stands for. A subclass that overrides one gets the inherited method back.
 
-        @shortcut("embed")
-        def comparable(self, left, right): ...
+    Returns:
+        A decorator.
+
+    >>> from vsa_bench.plugin import Space
+    >>> class Fast(Space):
+    ...     @shortcut("embed")
+    ...     def comparable(self, left, right): ...
+    >>> class Mine(Fast):
+    ...     def embed(self, rows, like=None): ...
+    >>> Mine.comparable is Space.comparable
+    True
     """
 
     def mark(method: Method) -> Method:

@@ -18,7 +18,19 @@ CycleOf = Callable[[int], "Cycle"]
 
 
 class Rows:
-    """A batch that is never changed once made. ``values`` is C-contiguous, with one row for each vector."""
+    """The base class of the forms in which a batch is held. A batch is never changed once made.
+
+    Args:
+        values: C-contiguous, of shape (vectors, width). The width and type are the form's own.
+
+    >>> rows = Dense(np.array([[1, 2, 3], [4, 5, 6]], np.float32))
+    >>> rows.take(np.array([1])).array().tolist()
+    [[4.0, 5.0, 6.0]]
+    >>> len(Dense.join([rows, rows.picked(slice(1)), rows.like(-rows.values)]))
+    5
+    >>> Dense.from_stored(rows.to_stored(), template=rows).values.shape
+    (2, 3)
+    """
 
     __slots__ = ("values",)
 
@@ -29,21 +41,22 @@ class Rows:
         return len(self.values)
 
     def like(self, values: np.ndarray) -> Self:
-        """Other rows in this form."""
+        """Other rows in this form, from ``values`` of shape (any, width)."""
         return type(self)(values)
 
     def array(self) -> np.ndarray:
-        """The array form, which callers must not write to."""
+        """The array form, of shape (vectors, components), which callers must not write to."""
         return self.values
 
     def take(self, index: Index) -> Self:
+        """The rows at an ``index``, which is a slice or integers of shape (n,), in this form."""
         if isinstance(index, slice):
             return self.like(np.ascontiguousarray(self.values[index]))
         check_memory(len(index) * self.values.strides[0], "the rows picked")
         return self.like(self.values.take(index, axis=0))
 
     def picked(self, index: Index) -> Self:
-        """`take` for rows that leave their batch: a form that pads rows to one layout drops the padding here."""
+        """`take` by an ``index``, for rows that leave their batch: a form that pads them to one layout undoes that."""
         return self.take(index)
 
     def in_parts(self, length: int, total: int | None = None) -> Iterator[Self]:
@@ -55,28 +68,46 @@ class Rows:
             yield self if len(self) == 1 else self.take(slice(start, start + length))
 
     def rearranged(self, move: Move) -> "Rows":
-        """The rows after ``move``, which reorders the components of a 2-D array of any type."""
+        """The rows after ``move``, which reorders the columns of an array of any type, of shape (vectors, components).
+
+        >>> Dense(np.array([[1.0, 2.0, 3.0]])).rearranged(lambda array: array[:, ::-1].copy()).array().tolist()
+        [[3.0, 2.0, 1.0]]
+        """
         return self.like(move(self.values))
 
     def rolled(self, places: np.ndarray) -> "Rows":
-        """``np.roll`` by one number of places, or by one for each row."""
+        """The rows after ``np.roll`` by ``places``: integers of shape (1,), or (vectors,) for one each.
+
+        >>> Dense(np.array([[1, 2, 3]], np.float32)).rolled(np.array([1])).array().tolist()
+        [[3.0, 1.0, 2.0]]
+        """
         return self.rearranged(lambda values: kernels.dense.rotate(values, places))
 
     def cycled(self, cycle_of: CycleOf, steps: np.ndarray) -> "Rows":
-        """The rows after steps along a cycle, which ``cycle_of`` gives for any number of components."""
+        """The rows after steps along a cycle of their components.
+
+        Args:
+            cycle_of: Gives the `Cycle` for any number of components.
+            steps: Integers of shape (1,), or (vectors,) for one each. Negative ones go back.
+
+        >>> cycle_of = lambda size: kernels.cycles.Cycle(np.arange(size)[::-1].copy())
+        >>> Dense(np.array([[1, 2, 3]], np.float32)).cycled(cycle_of, np.array([1])).array().tolist()
+        [[2.0, 3.0, 1.0]]
+        """
         return self.rearranged(lambda values: cycle_of(values.shape[1]).move(values, steps))
 
     @classmethod
     def join(cls, parts: list[Self]) -> Self:
+        """One batch of all the rows of ``parts``, which are in this form and of one width."""
         return parts[0].like(np.concatenate([part.values for part in parts]))
 
     def to_stored(self) -> dict[str, np.ndarray]:
-        """The arrays that a codebook file keeps."""
+        """The arrays that a codebook file keeps, by name."""
         return {"values": self.values}
 
     @classmethod
     def from_stored(cls, arrays: Mapping[str, np.ndarray], template: "Rows") -> "Rows":
-        """Read `to_stored` back. ``template`` is a row of the space, by which to check the shape."""
+        """The rows that `to_stored` made ``arrays`` of. ``template`` is a row of the space, to check the shape by."""
         return cls(checked_values(arrays["values"], template.array().shape[1], template.array().dtype))
 
 
@@ -87,7 +118,17 @@ def returned_rows(method: Any, result: Any, count: int) -> Rows:
 
 
 def checked_values(values: np.ndarray, width: int, *dtypes: object) -> np.ndarray:
-    """A stored array, once it is known to be safe for kernels, which do not check bounds."""
+    """A stored array, C-contiguous, once it is known to be safe for kernels, which do not check bounds.
+
+    Args:
+        values: Must be finite, and of shape (any, width).
+        width: The length of a row.
+        dtypes: The types that it may have.
+
+    >>> checked_values(np.zeros((2, 3), np.int8), 4, np.int8)
+    Traceback (most recent call last):
+    vsa_bench.errors.VsaError: it holds int8 of shape (2, 3), which does not fit its scheme
+    """
     if values.ndim != 2 or values.shape[1] != width or values.dtype not in dtypes:
         raise VsaError(f"it holds {values.dtype} of shape {values.shape}, which does not fit its scheme")
     if not np.isfinite(values).all():
@@ -96,13 +137,28 @@ def checked_values(values: np.ndarray, width: int, *dtypes: object) -> np.ndarra
 
 
 class Dense(Rows):
-    """The array form itself."""
+    """The array form itself: ``values`` is float32 or complex64, of shape (vectors, components).
+
+    >>> Dense(np.ones((2, 8), np.float32)).array().shape
+    (2, 8)
+    """
 
     __slots__ = ()
 
 
 class Packed(Rows):
-    """Rows whose width in memory does not tell their number of components."""
+    """The base class of forms whose width in memory does not tell their number of components.
+
+    Args:
+        values: Of shape (vectors, width).
+        dim: The components in a vector.
+
+    >>> class Nibbles(Packed):
+    ...     def array(self):
+    ...         return np.hstack([self.values & 15, self.values >> 4])[:, : self.dim].astype(np.float32)
+    >>> Nibbles(np.array([[0x31, 0x02]], np.uint8), dim=3).array().tolist()
+    [[1.0, 2.0, 3.0]]
+    """
 
     __slots__ = ("dim",)
 
@@ -115,7 +171,15 @@ class Packed(Rows):
 
 
 class Bits(Packed):
-    """Signs packed in uint64, as `vsa_bench.kernels.bits` lays them out."""
+    """Signs packed as `vsa_bench.kernels.bits` lays them out, with a set bit for -1.
+
+    Args:
+        values: uint64, of shape (vectors, ceil(dim / 64)), with the padding clear.
+        dim: The components in a vector.
+
+    >>> Bits(np.array([[0b001]], np.uint64), dim=3).array().tolist()
+    [[-1.0, 1.0, 1.0]]
+    """
 
     __slots__ = ()
 
@@ -145,7 +209,15 @@ class Bits(Packed):
 
 
 class Integers(Rows):
-    """Sums of at most ``bound`` signs, in the narrowest type that cannot wrap."""
+    """Sums of signs, in the narrowest type that cannot wrap.
+
+    Args:
+        values: Of shape (vectors, components), and of the type ``dtype_for(bound)``.
+        bound: The most signs in any sum.
+
+    >>> Integers(np.array([[200, -4]], Integers.dtype_for(200)), bound=200).array().tolist()
+    [[200.0, -4.0]]
+    """
 
     __slots__ = ("bound",)
     LARGEST = (1 << 31) - 1
@@ -156,6 +228,7 @@ class Integers(Rows):
 
     @staticmethod
     def dtype_for(bound: int) -> type:
+        """The narrowest integer type that holds ``bound`` and its negative."""
         return np.int8 if bound < 1 << 7 else np.int16 if bound < 1 << 15 else np.int32
 
     def like(self, values: np.ndarray) -> Self:

@@ -19,7 +19,19 @@ _BLOCK_DIAGONAL = 16
 
 
 class Found(NamedTuple):
-    """Places in the codebook and their scores. The index -1 means that nothing matched."""
+    """What a cleanup finds. Both arrays have the shape (queries,), or (queries, top); one vector has no first axis.
+
+    Args:
+        index: Places in the codebook. -1 means that nothing matched.
+        score: The similarity of each.
+
+    >>> import vsa_bench as vsa
+    >>> s = vsa.scheme("bsc", 256)
+    >>> book = s.symbols(10)
+    >>> found = s.cleanup(book[[7, 2]], book)
+    >>> found.index.tolist(), found.score.tolist()
+    ([7, 2], [1.0, 1.0])
+    """
 
     index: np.ndarray  # type: ignore[assignment]
     score: np.ndarray

@@ -33,9 +33,21 @@ def _size(shape: Shape) -> int:
 
 
 class Stream:
-    """A sequence of draws fixed by its key. Results do not depend on the number of threads.
+    """A sequence of random draws. Results do not depend on the number of threads. Reals are float32.
 
-    When a scheme draws symbols or roles, ``position`` is how many of them it has drawn before.
+    Args:
+        key: Fixes every draw; from 0 to 2 ** 63 - 1.
+        position: When a scheme draws symbols or roles, how many of them it has drawn before.
+
+    >>> rng = Stream(7)
+    >>> rng.normal((2, 3)).shape, rng.uniform(4).shape, rng.phasors(4).dtype, rng.integers(10, 5).shape
+    ((2, 3), (4,), dtype('complex64'), (5,))
+    >>> rng.signs(2, 100).shape, rng.bits(2, 100).shape
+    ((2, 100), (2, 2))
+    >>> len(set(rng.distinct(10, 4))), np.sort(rng.permutation(3)).tolist()
+    (4, [0, 1, 2])
+    >>> Stream(7).key() == Stream(7).key() != rng.key()
+    True
     """
 
     __slots__ = ("_key", "position")
@@ -50,38 +62,45 @@ class Stream:
         return self._key
 
     def bits(self, count: int, dim: int) -> np.ndarray:
-        """Rows of ``dim`` random bits, packed in uint64."""
+        """``count`` rows of ``dim`` random bits, packed in uint64 of shape (count, ceil(dim / 64))."""
         return kernels.draws.bits(self.key(), count, dim)
 
     def signs(self, count: int, dim: int) -> np.ndarray:
-        """Rows of -1 and +1, as float32."""
+        """-1 and +1, as float32 of shape (``count``, ``dim``)."""
         return kernels.bits.unpack(self.bits(count, dim), dim)
 
     def normal(self, shape: Shape, scale: float = 1.0) -> np.ndarray:
+        """An array of this ``shape``, normal with mean 0 and the standard deviation ``scale``."""
         return kernels.draws.normal(self.key(), _size(shape), scale).reshape(shape)
 
     def uniform(self, shape: Shape, low: float = 0.0, high: float = 1.0) -> np.ndarray:
+        """An array of this ``shape``, uniform from ``low`` to ``high``."""
         return kernels.draws.uniform(self.key(), _size(shape), low, high).reshape(shape)
 
     def phasors(self, shape: Shape) -> np.ndarray:
-        """Uniform points of the unit circle, as complex64."""
+        """An array of this ``shape``, of uniform points of the unit circle as complex64."""
         return kernels.draws.phasors(self.key(), _size(shape)).reshape(shape)
 
     def integers(self, high: int, shape: Shape, dtype: type = np.int64) -> np.ndarray:
-        """Uniform members of ``range(high)``, with replacement."""
+        """An array of this ``shape`` and ``dtype``, of uniform members of ``range(high)``, with replacement."""
         out: np.ndarray = np.empty(_size(shape), dtype)
         kernels.draws.fill_integers(out, self.key(), high)
         return out.reshape(shape)
 
     def distinct(self, high: int, count: int) -> np.ndarray:
-        """``count`` different members of ``range(high)``, in random order."""
+        """Different members of ``range(high)`` in random order, of shape (``count``,)."""
         if not 0 <= count <= high:
             raise ValueError(f"cannot draw {count} different members of range({high})")
         return kernels.draws.distinct(self.key(), high, count)
 
     def permutation(self, size: int) -> np.ndarray:
+        """The members of ``range(size)`` in random order."""
         return self.distinct(size, size)
 
     def numpy(self) -> "np.random.Generator":
-        """A NumPy generator, for any other distribution."""
+        """A NumPy generator, for any other distribution.
+
+        >>> Stream(7).numpy().poisson(3, 4).shape
+        (4,)
+        """
         return np.random.default_rng(self.key())

@@ -36,9 +36,24 @@ def _as_float(number: Real) -> float:
 
 
 class Vector:
-    """Immutable. ``*`` binds, from the left, or scales by a number; ``+`` and ``-`` superpose.
+    """One vector or a batch, which knows its scheme and never changes. A scheme's calls make them.
 
-    A batch has a length and takes an index, a slice, an index array or a mask.
+    ``*`` binds, from the left, or scales by a number; ``+`` and ``-`` superpose. A batch has a length and takes an
+    index, a slice, an index array or a mask. ``np.asarray`` gives the shape (dim,), or (vectors, dim) for a batch.
+
+    Args:
+        scheme: The scheme that it belongs to.
+        rows: Its components, in one of the space's forms, with one row for each vector.
+        single: Whether it is one vector, and not a batch of one.
+        totals: The sums behind a thresholded superposition, with as many rows.
+
+    >>> import vsa_bench as vsa
+    >>> batch = vsa.scheme("map", 64).symbols(3)
+    >>> a, b, c = batch
+    >>> a * (a * b + a * c) == b + c
+    True
+    >>> np.asarray(batch[1:]).shape
+    (2, 64)
     """
 
     __slots__ = ("rows", "scheme", "single", "totals")

@@ -41,12 +41,34 @@ def check_law(law: str, spec: str, dim: int = DEFAULT_DIM, seed: int = 0) -> dic
 
 
 def check(spec: str, dim: int = DEFAULT_DIM, seed: int = 0) -> list[dict[str, Any]]:
-    """For each law, its ``status`` ("pass", "fail" or "skip") and, in ``detail``, a counterexample or reason."""
+    """Run every law of the conformance kit on a scheme.
+
+    Args:
+        spec: A scheme string.
+        dim: The largest valid size up to this one is used.
+        seed: Fixes every draw.
+
+    Returns:
+        A dict for each ``law``, with its ``status`` ("pass", "fail" or "skip") and, in ``detail``, a counterexample
+        or reason.
+
+    >>> [row["law"] for row in check("hrr") if row["status"] == "fail"]
+    []
+    """
     return [check_law(law, spec, dim, seed) for law in LAWS]
 
 
 def parametrize_with_laws(*specs: str, dim: int = DEFAULT_DIM) -> Any:
-    """A pytest mark with a case for each scheme and law. Decorate ``def test_laws(law): law()``."""
+    """A pytest mark with a case for each scheme and law.
+
+    Args:
+        specs: Scheme strings.
+        dim: As in `check`.
+
+    >>> @parametrize_with_laws("map", "hrr")
+    ... def test_laws(law):
+    ...     law()
+    """
     import pytest
 
     def case(law: str, spec: str) -> Callable[[], None]:

@@ -109,10 +109,15 @@ def _tokens_of(text: str, labelled: bool) -> re.Pattern[str]:
 
 
 def read_tree(text: str, labelled: bool = False) -> Tree:
-    """One tree, in Penn brackets if it starts with ``(`` and else in square ones, with any comments around it.
+    """One `Tree` from its text, with any comments around it.
 
-    In square brackets ``[_S a b]`` labels a node, ``[]`` is empty, and a backslash makes the next character
-    part of a symbol. With ``labelled``, the first symbol in each bracket is its label: ``[S a b]``.
+    Args:
+        text: In Penn brackets if it starts with ``(``, and else in square ones. There ``[_S a b]`` labels a node,
+            ``[]`` is empty, and a backslash makes the next character part of a symbol.
+        labelled: Take the first symbol in each square bracket as its label: ``[S a b]``.
+
+    >>> read_tree("(S a (NP b c))")
+    read_tree('[_S a [_NP b c]]')
     """
     tokens, start = _tokens_of(expected(text, str, "a tree or its text"), labelled), _first_tree(text)
     found = _next_tree(text, start if start < len(text) else 0, tokens, "the tree")  # alone, # is a symbol
@@ -124,7 +129,18 @@ def read_tree(text: str, labelled: bool = False) -> Tree:
 
 
 def read_treebank(path: files.FilePath, labelled: bool = False) -> list[Tree]:
-    """The trees of a file, in either notation and any layout, under any banner and between any comments."""
+    """The trees of a file, in either notation and any layout, under any banner and between any comments.
+
+    Args:
+        path: The file.
+        labelled: As in `read_tree`.
+
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = (path := pathlib.Path(folder, "two.ptb")).write_text("(S a b) (S (NP c) d)")
+    ...     [tree.depth for tree in read_treebank(path)]
+    [1, 2]
+    """
     what, text = f"the treebank {path}", files.read_text(path, "treebank", MAX_TREEBANK_BYTES)
     tokens, start, trees = _tokens_of(text, labelled), _first_tree(text), []
     opening = "(" if tokens is _PENN else "["
@@ -153,5 +169,9 @@ def as_tree(tree: object) -> Tree:
 
 
 def write_tree(tree: Tree, notation: Notation = "square") -> str:
-    """The text that `read_tree` reads back as this tree."""
+    """The text that `read_tree` reads back as this ``tree``, in the ``notation`` "square" or "penn".
+
+    >>> write_tree(Tree("S", ["a", "b"]), "penn")
+    '(S a b)'
+    """
     return bracketed(as_tree(tree), one_of(notation, "notation", get_args(Notation)) == "penn")

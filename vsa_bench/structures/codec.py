@@ -36,7 +36,12 @@ def fixed_symbols(scheme: Scheme, count: int, label: str) -> Vector:
 
 
 def grows(scheme: Scheme) -> bool:
-    """Whether binding makes vectors longer, as a tensor product does."""
+    """Whether the binding of a ``scheme`` makes vectors longer, as a tensor product does.
+
+    >>> import vsa_bench as vsa
+    >>> grows(vsa.scheme("tpr", 64)), grows(vsa.scheme("map", 64))
+    (True, False)
+    """
     return scheme.binding.bytes_at_depth(2) > scheme.binding.bytes_at_depth(1) or scheme.space.kind == "tensor"
 
 
@@ -82,7 +87,18 @@ def with_terms(sums: Vector, terms: Vector, counts: np.ndarray) -> Vector:
 
 
 class TreeCodec:
-    """Trees to vectors and back. It keeps nothing of the trees that it has seen. Make one with `tree_codec`."""
+    """Trees to vectors and back. It keeps nothing of the trees that it has seen. Make one with `tree_codec`.
+
+    Args:
+        codebook: Holds every symbol of the trees.
+        children: The most children that a node may have.
+
+    >>> import vsa_bench as vsa
+    >>> codec = vsa.tree_codec(vsa.scheme("map", 2048).codebook(["a", "b", "c"]), "composed", children=2)
+    >>> codec.check(tree := vsa.read_tree("[a [b c]]"))
+    >>> codec.decode(codec.apply("ex1(s)", codec.encode(tree)))
+    read_tree('[b c]')
+    """
 
     def __init__(self, codebook: Codebook, children: int) -> None:
         self.codebook = named(codebook)
@@ -91,7 +107,7 @@ class TreeCodec:
         """The most children that a node may have."""
 
     def encode(self, trees: Any) -> Vector:
-        """One vector for a tree (a `Tree`, its text or an ``nltk.Tree``), or a batch for a list of them."""
+        """One vector for a tree (a `Tree`, its text or an ``nltk.Tree``), or a batch for a list of ``trees``."""
         single = not isinstance(trees, Iterable) or isinstance(trees, str) or hasattr(trees, "treepositions")
         forest = [as_tree(tree) for tree in ([trees] if single else trees)]
         for tree in forest:
@@ -102,17 +118,17 @@ class TreeCodec:
         return Vector(self.scheme, vectors.rows, single, vectors.totals)
 
     def decode(self, vectors: Vector) -> Any:
-        """The `Tree` in a vector, or a list for a batch. Shape and symbols both come from the vector."""
+        """The `Tree` in one vector, or a list for a batch. Shape and symbols both come from the ``vectors``."""
         vectors = self.scheme.own(vectors)
         trees = self._decode(vectors.as_batch())
         return trees[0] if vectors.single else trees
 
     def apply(self, function: TreeFunction | str, vectors: Vector) -> Vector:
-        """Compute a PC function on encoded trees."""
+        """Compute a tree ``function``, or its text, on the ``vectors`` of trees. It gives one vector for each."""
         raise Unsupported("independent path roles cannot move a subtree; use the encoding 'composed' or 'cons'")
 
     def check(self, tree: Tree) -> None:
-        """Raise, before any memory is taken, if the tree cannot be encoded."""
+        """Raise `VsaError`, before any memory is taken, if the ``tree`` cannot be encoded."""
         if tree.width > self.children:
             raise VsaError(f"a node has {tree.width} children, and the codec takes {self.children}; raise children")
         check_memory(2 * self._work_bytes(tree), f"a tree of {len(tree.shape):,} nodes", "use a smaller dim")

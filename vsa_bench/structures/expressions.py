@@ -74,7 +74,11 @@ class _FunctionReader:
 
 
 def read_function(text: str) -> TreeFunction:
-    """An expression in ``s``. In a symbol, a backslash makes the next character part of it."""
+    """The `TreeFunction` of a ``text`` in the input ``s``. A backslash makes the next character part of a symbol.
+
+    >>> read_function("rename(ex0(s), cat -> dog)")("[[the cat] sleeps]")
+    read_tree('[the dog]')
+    """
     reader = _FunctionReader(expected(text, str, "a tree function or its text"))
     function = reader.function()
     if reader.token[0] == ")":

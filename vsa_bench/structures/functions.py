@@ -53,7 +53,16 @@ class Term:
 
 @dataclass(frozen=True, repr=False)
 class TreeFunction:
-    """An expression in the input ``s``. Call it on a tree to evaluate it symbolically, or on a function to compose."""
+    """An expression in the input ``s``. Call it on a tree to evaluate it symbolically, or on a function to compose.
+
+    Build one from `INPUT` with `cons`, `ex0` and the like, or with `read_function`.
+
+    >>> swap = cons(ex1(INPUT), ex0(INPUT))
+    >>> swap("[a [b c]]")
+    read_tree('[[b c] a]')
+    >>> map_symbols(INPUT, {"a": "x"})(swap).new_symbols()
+    ['x']
+    """
 
     name: str = "s"
     arguments: tuple[TreeFunction, ...] = ()
@@ -135,36 +144,70 @@ INPUT = TreeFunction()
 
 
 def cons(left: TreeFunction, right: TreeFunction) -> TreeFunction:
+    """The function that gives a node whose children are what the functions ``left`` and ``right`` give.
+
+    >>> cons(INPUT, ex0(INPUT))("[a b]")
+    read_tree('[[a b] a]')
+    """
     return TreeFunction("cons", (left, right))
 
 
 def cons0(left: TreeFunction) -> TreeFunction:
-    """A node with a left child alone."""
+    """The function that gives a node with a left child alone, which is what the function ``left`` gives.
+
+    >>> cons0(INPUT)("a")
+    read_tree('[a]')
+    """
     return TreeFunction("cons0", (left,))
 
 
 def cons1(right: TreeFunction) -> TreeFunction:
-    """A node with a right child alone."""
+    """The function that gives a node with a right child alone, which is what the function ``right`` gives.
+
+    >>> cons1(INPUT)("a")
+    read_tree('[[] a]')
+    """
     return TreeFunction("cons1", (right,))
 
 
 def ex0(tree: TreeFunction) -> TreeFunction:
-    """The left child."""
+    """The function that gives the left child of what the function ``tree`` gives, or the empty tree.
+
+    >>> ex0(INPUT)("[a [b c]]")
+    read_tree('a')
+    """
     return TreeFunction("ex0", (tree,))
 
 
 def ex1(tree: TreeFunction) -> TreeFunction:
-    """The right child."""
+    """The function that gives the right child of what the function ``tree`` gives, or the empty tree.
+
+    >>> ex1(INPUT)("[a [b c]]")
+    read_tree('[b c]')
+    """
     return TreeFunction("ex1", (tree,))
 
 
 def ex_root(tree: TreeFunction) -> TreeFunction:
-    """The symbol at the root."""
+    """The function that gives the symbol at the root of what the function ``tree`` gives, or the empty tree.
+
+    >>> ex_root(INPUT)("[_S a b]")
+    read_tree('S')
+    """
     return TreeFunction("ex_root", (tree,))
 
 
 def map_symbols(tree: TreeFunction, symbols: Mapping[str, str], keep_others: bool = False) -> TreeFunction:
-    """Replace each listed symbol wherever it stands. The others are deleted, as in 4.1.3, unless they are kept."""
+    """The function that replaces symbols wherever they stand.
+
+    Args:
+        tree: The function whose output is changed.
+        symbols: From each old symbol to its new one.
+        keep_others: Keep the symbols that are not listed. Otherwise they are deleted, as in 4.1.3.
+
+    >>> map_symbols(INPUT, {"a": "x"}, keep_others=True)("[a [b a]]")
+    read_tree('[x [b x]]')
+    """
     if not (isinstance(symbols, Mapping) and all(isinstance(s, str) and s for pair in symbols.items() for s in pair)):
         raise VsaError(f"a symbol map is a dict from symbols to symbols, not {symbols!r}")
     return TreeFunction("rename" if keep_others else "map", (tree,), SymbolMap(tuple(symbols.items()), keep_others))

@@ -11,7 +11,11 @@ from vsa_bench.structures.trees import MAX_DEPTH, MAX_NODES, Path, Tree
 
 
 def depths_for(nodes: int, children: int) -> range:
-    """The depths that a tree of that many nodes can have."""
+    """The depths that a tree of that many ``nodes`` can have, with up to ``children`` under each.
+
+    >>> depths_for(7, 2)
+    range(2, 7)
+    """
     shallowest, room = 0, 1
     while room < nodes:
         shallowest, room = shallowest + 1, room * children + 1
@@ -19,6 +23,12 @@ def depths_for(nodes: int, children: int) -> range:
 
 
 def check_shape(nodes: int, depth: int, children: int) -> None:
+    """Raise `Unsupported` unless a tree of that many ``nodes``, with up to ``children`` each, can have this ``depth``.
+
+    >>> check_shape(7, 1, 2)
+    Traceback (most recent call last):
+    vsa_bench.errors.Unsupported: a tree of 7 nodes with up to 2 children to a node is 2 to 6 deep, not 1
+    """
     possible = depths_for(whole_number(nodes, "nodes", 1, MAX_NODES), whole_number(children, "children", 1))
     if depth not in possible:
         span = f"is {possible[0]} to {possible[-1]} deep" if possible else f"is over {MAX_DEPTH} deep"
@@ -26,9 +36,19 @@ def check_shape(nodes: int, depth: int, children: int) -> None:
 
 
 def random_tree(nodes: int, depth: int, children: int, symbols: Sequence[str], rng: Stream) -> Tree:
-    """A tree of exactly that size and depth, with a symbol at every node.
+    """A random `Tree` with a symbol at every node.
 
     It grows from one path of full depth, by adding children to nodes picked at random among those with room.
+
+    Args:
+        nodes, depth: Its exact size and depth.
+        children: The most under a node.
+        symbols: The names to draw from, with replacement.
+        rng: Fixes the draws.
+
+    >>> tree = random_tree(9, 4, 2, ["a", "b"], Stream(0))
+    >>> len(tree), tree.depth
+    (9, 4)
     """
     check_shape(nodes, depth, children)
     below: list[list[int]] = [[node + 1] for node in range(depth)] + [[]]
@@ -53,9 +73,16 @@ def random_tree(nodes: int, depth: int, children: int, symbols: Sequence[str], r
 
 
 def random_function(tree: Tree, parts: int, reach: int, rng: Stream) -> TreeFunction:
-    """A function that joins that many subtrees of a binary tree, each from at most ``reach`` below its root.
+    """A random `TreeFunction` that joins some subtrees.
 
-    The first lies on a deepest path, so that the output depends on the tree's full depth.
+    Args:
+        tree: A binary tree that has them. One lies on a deepest path, so the output depends on its full depth.
+        parts: How many are joined.
+        reach: How far below the root each may start.
+        rng: Fixes the draws.
+
+    >>> str(random_function(Tree.from_string("abcd"), 3, 2, Stream(0))).count("cons")
+    2
     """
     deepest = max(tree.bindings, key=len)
     near = [path for path in tree.shape if 0 < len(path) <= reach] or [()]

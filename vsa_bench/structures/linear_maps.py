@@ -60,7 +60,19 @@ class _Plan(NamedTuple):
 class LinearMap:
     """A PC function in the finite form of Theorem 4.3.1. Call it on vectors of trees of any depth.
 
-    Without symbol maps and ``ex_root`` it has one term, ``I (x) W``.
+    Without symbol maps and ``ex_root`` it has one term, ``I (x) W``. `TensorTrees.compile` makes one.
+
+    Args:
+        codec: How the trees are held.
+        function: What it computes.
+
+    >>> import vsa_bench as vsa
+    >>> codec = vsa.tree_codec(vsa.scheme("tpr:role_dim=2", 16).codebook(["a", "b", "c"]))
+    >>> swap = codec.compile("cons(ex1(s), ex0(s))")
+    >>> codec.decode(swap(codec.encode("[a [b c]]")))
+    read_tree('[[b c] a]')
+    >>> swap.finite_matrices()[1, 1].shape, swap.matrix(depth=1).shape
+    ((2, 2), (24, 24))
     """
 
     def __init__(self, codec: TensorTrees, function: TreeFunction) -> None:
@@ -134,7 +146,10 @@ class LinearMap:
         return Vector(self.scheme, space.unembed(total, plan.output), vectors.single)
 
     def finite_matrices(self, term: int = 0) -> dict[tuple[int, int], np.ndarray]:
-        """The blocks of one term's W, keyed by how many role axes each writes and reads."""
+        """The blocks of W for one ``term``, by its number.
+
+        The key (w, r) has the block that writes w role axes and reads r, of shape (role_dim ** w, role_dim ** r).
+        """
         blocks: dict[tuple[int, int], np.ndarray] = {}
         for move in self.terms[whole_number(term, "term", 0, len(self.terms) - 1)].moves if self.terms else ():
             axes = len(move.target), len(move.source)
@@ -144,7 +159,10 @@ class LinearMap:
         return blocks
 
     def matrix(self, depth: int) -> np.ndarray:
-        """The weights of the linear associator (1.2.2) for inputs down to ``depth``, and outputs `growth` deeper."""
+        """The weights of the linear associator (1.2.2) for inputs down to ``depth``, and outputs `growth` deeper.
+
+        Their shape is (outputs, inputs), each as `TensorTrees.activations` lays them out.
+        """
         codec, like = self.codec, self.codec.layout(depth)
         size = codec.bytes_for(depth) * codec.bytes_for(depth + self.growth) // 4
         check_memory(size, "the weight matrix", "call the map itself, which needs no such matrix")

@@ -17,6 +17,15 @@ class RecordCodec:
     """Records that fill any of some named fields with symbols of a codebook.
 
     An empty field holds a null filler: zero in a tensor product, and elsewhere a symbol of its own.
+
+    Args:
+        codebook: The symbols that can fill a field.
+        fields: Their names. Each gets a role that depends on its place and the scheme's seed alone.
+
+    >>> import vsa_bench as vsa
+    >>> records = RecordCodec(vsa.scheme("map", 1024).codebook(["star", "red"]), ["is-a", "size", "colour"])
+    >>> records.decode(records.encode({"is-a": "star", "colour": "red"}))
+    {'is-a': 'star', 'colour': 'red'}
     """
 
     def __init__(self, codebook: Codebook, fields: Iterable[str]) -> None:
@@ -29,6 +38,7 @@ class RecordCodec:
         self._null = None if grows(scheme) else fixed_symbols(scheme, 1, "null")
 
     def encode(self, record: Mapping[str, str]) -> Vector:
+        """One vector for a ``record``, which maps some of the fields to the names of symbols."""
         expected(record, Mapping, "a record, as a dict from fields to symbols")
         return self._bound(record, [field for field in self.roles if field not in record])
 
@@ -42,7 +52,7 @@ class RecordCodec:
         return scheme.superpose(terms) if terms else 0 * scheme.bind(roles[0], self.codebook[0])
 
     def decode(self, vector: Vector) -> dict[str, str]:
-        """The fields that a vector fills, with their symbols."""
+        """The fields that one ``vector`` fills, with the names of their symbols."""
         scheme = self.scheme
         candidates = self.codebook.vectors if self._null is None else scheme.stack([self.codebook.vectors, self._null])
         found = scheme.recall(vector, candidates, roles=self.roles).index
@@ -56,9 +66,18 @@ class RecordCodec:
 
 
 class StringCodec:
-    """Strings of up to ``length`` symbols, with a role for each position and the null filler after the last.
+    """Strings with a role for each position, and the null filler after the last.
 
     For the recursive decomposition of a string, encode `Tree.from_string` as a tree.
+
+    Args:
+        codebook: The alphabet.
+        length: The most symbols in a string.
+
+    >>> import vsa_bench as vsa
+    >>> strings = StringCodec(vsa.scheme("map", 1024).codebook(["A", "B", "C"]), length=8)
+    >>> strings.decode(strings.encode("CAB"))
+    ['C', 'A', 'B']
     """
 
     def __init__(self, codebook: Codebook, length: int) -> None:
@@ -67,12 +86,13 @@ class StringCodec:
         self.roles = self._record.roles
 
     def encode(self, symbols: Sequence[str]) -> Vector:
-        """A ``str`` is a string of characters; a list may hold longer names."""
+        """One vector for a string of ``symbols``: the characters of a ``str``, or a list of longer names."""
         positions = self.roles.names
         if len(expected(symbols, Sequence | np.ndarray, "a string or a list of symbols")) > len(positions):
             raise VsaError(f"the string has {len(symbols)} symbols, and the codec takes {len(positions)}; raise length")
         return self._record._bound(dict(zip(positions, symbols, strict=False)), positions[len(symbols) :][:1])
 
     def decode(self, vector: Vector) -> list[str]:
+        """The names of the symbols in one ``vector``, up to the first empty position."""
         record = self._record.decode(vector)
         return [record[position] for position in takewhile(record.__contains__, self.roles)]

@@ -22,7 +22,19 @@ Constituent = tuple[Arguments, str]
 
 @dataclass(frozen=True)
 class Relation:
-    """``holds(structure)`` gives the arguments that stand in the relation: tuples or, at arity 1, bare values."""
+    """A relation that holds within structures. Call it on a structure for its elements.
+
+    Args:
+        name: Different from the others in a `Format`.
+        holds: Gives a structure's arguments that stand in the relation: tuples or, at arity 1, bare values.
+        input_weight, output_weight: The cost of an element that only the input has, and that only the output has.
+
+    >>> next_to = Relation("next-to", lambda string: zip(string, string[1:]))
+    >>> next_to("CAB")
+    [('A', 'B'), ('C', 'A')]
+    >>> next_to.weighted(3, 1).input_weight
+    3
+    """
 
     name: str
     holds: Callable[[Any], Iterable[Hashable]]
@@ -42,6 +54,7 @@ class Relation:
         return sorted({each if isinstance(each, tuple) else (each,) for each in self.holds(structure)}, key=repr)
 
     def weighted(self, input_weight: float, output_weight: float) -> "Relation":
+        """A copy with another ``input_weight`` and ``output_weight``."""
         return replace(self, input_weight=input_weight, output_weight=output_weight)
 
 
@@ -62,7 +75,16 @@ class Violations(NamedTuple):
 
 
 class Format:
-    """A filler-role decomposition whose roles are relations (3.1.1)."""
+    """A filler-role decomposition whose roles are ``relations`` (3.1.1), each a `Relation`.
+
+    >>> letters = Format([OCCURS.weighted(3, 1), FROM_LEFT])
+    >>> letters.bindings("A")
+    [(('A',), 'occurs'), ((1, 'A'), 'from-left')]
+    >>> letters.violations("CAB", "AB")["from-left"]
+    Violations(deleted=3, inserted=2)
+    >>> letters.harmony("CAB", "AB")
+    -8.0
+    """
 
     def __init__(self, relations: Iterable[Relation]) -> None:
         self.relations: dict[str, Relation] = {}
@@ -74,15 +96,16 @@ class Format:
             raise VsaError("a format needs at least one relation")
 
     def bindings(self, structure: Any) -> list[Constituent]:
+        """The constituents of a ``structure``: each some arguments, and the name of their relation."""
         return [(arguments, name) for name, relation in self.relations.items() for arguments in relation(structure)]
 
     def violations(self, given: Any, output: Any) -> dict[str, Violations]:
-        """The two faithfulness constraints of each relation (3.1.3), for an input and an output."""
+        """By relation, its two faithfulness constraints (3.1.3) for the input ``given`` and an ``output``."""
         sets = {name: (set(relation(given)), set(relation(output))) for name, relation in self.relations.items()}
         return {name: Violations(len(wanted - made), len(made - wanted)) for name, (wanted, made) in sets.items()}
 
     def harmony(self, given: Any, output: Any) -> float:
-        """Relational faithfulness Harmony (3.1.4): 0 for a faithful output, and negative otherwise."""
+        """Relational faithfulness Harmony (3.1.4): 0 if the ``output`` is faithful to ``given``, else negative."""
         counts = zip(self.relations.values(), self.violations(given, output).values(), strict=True)
         return 0.0 - sum(r.input_weight * count.deleted + r.output_weight * count.inserted for r, count in counts)
 
@@ -110,6 +133,19 @@ class FormatCodec:
 
     It is orthonormal (3.2.2), and the theorems exact, in ``tpr:fillers=orthonormal`` with a role for each
     relation. In other schemes they hold up to crosstalk. Each argument gets a fresh symbol when first met.
+
+    Args:
+        scheme: Holds the vectors.
+        relations: A `Format`, or its relations.
+
+    >>> import vsa_bench as vsa
+    >>> codec = FormatCodec(vsa.scheme("tpr:fillers=orthonormal:role_dim=1", 8), [OCCURS.weighted(3, 1)])
+    >>> codec.encode("CAB") == codec.encode("ABC")
+    True
+    >>> [points.shape for points in codec.points("CAB", ["AB", "A"])]
+    [(8,), (2, 8)]
+    >>> round(codec.harmony_by_distance("CAB", "AB"), 3), round(codec.harmony_by_network("CAB", "AB"), 3)
+    (-3.0, -3.0)
     """
 
     def __init__(self, scheme: Scheme, relations: Format | Iterable[Relation]) -> None:
@@ -130,11 +166,14 @@ class FormatCodec:
         return bound
 
     def encode(self, structure: Any) -> Vector:
-        """The plain superposition of a structure's constituents."""
+        """One vector: the plain superposition of the constituents of a ``structure``."""
         return self.scheme.superpose([self.constituent(*each) for each in self.format.bindings(structure)])
 
     def points(self, given: Any, outputs: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
-        """The input's vector t and a row s for each output, in the real embedding and before any threshold."""
+        """Points of the real embedding, before any threshold.
+
+        Returns t for the input ``given``, of shape (components,), and s for n ``outputs``, of shape (n, components).
+        """
         structures = [self.format.bindings(structure) for structure in (given, *outputs)]
         columns = {each: place for place, each in enumerate(dict.fromkeys(c for one in structures for c in one))}
         lengths = np.zeros((len(structures), len(columns)))
@@ -148,11 +187,14 @@ class FormatCodec:
         return points[0], points[1:]
 
     def harmony_by_distance(self, given: Any, output: Any) -> float:
-        """Theorem 3.2.3: ``-|t - s|^2 / 2 + kappa``."""
+        """Theorem 3.2.3: ``-|t - s|^2 / 2 + kappa``, for the `points` of the input ``given`` and an ``output``."""
         target, (state,) = self.points(given, [output])
         return float(-np.sum((target - state) ** 2) / 2 + self.format.distance_offset(given))
 
     def harmony_by_network(self, given: Any, output: Any) -> float:
-        """Theorem 5.3.3: a linear network's faithfulness Harmony, ``s . t - |s|^2 / 2``, less kappa prime."""
+        """Theorem 5.3.3: a linear network's faithfulness Harmony, ``s . t - |s|^2 / 2``, less kappa prime.
+
+        t and s are the `points` of the input ``given`` and an ``output``.
+        """
         target, (state,) = self.points(given, [output])
         return float(state @ target - state @ state / 2 - self.format.network_offset(given))

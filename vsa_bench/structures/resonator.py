@@ -66,7 +66,11 @@ def _isolated(vector: Vector, others: Sequence[Vector], place: int) -> Vector:
 
 
 def check_factoring(scheme: Scheme, factors: int) -> None:
-    """Raise `Unsupported`, with the reason, if this scheme cannot factor a product of that many symbols."""
+    """Raise `Unsupported`, with the reason, if the ``scheme`` cannot factor a product of that many ``factors``.
+
+    >>> import vsa_bench as vsa
+    >>> check_factoring(vsa.scheme("map", 256), 3)
+    """
     check_product(scheme, whole_number(factors, "the number of factors", 1, MAX_FACTORS))
     probe = scheme.reseeded(0)
     try:
@@ -77,17 +81,34 @@ def check_factoring(scheme: Scheme, factors: int) -> None:
 
 
 def default_iterations(sizes: Sequence[int]) -> int:
-    """As many sweeps as make the comparisons that trying every product would, within limits."""
+    """As many sweeps as make the comparisons that trying every product would, within limits.
+
+    Args:
+        sizes: The length of each codebook.
+
+    >>> default_iterations([100, 100, 100])
+    3333
+    """
     return min(max(math.prod(sizes) // sum(sizes), _FEWEST_SWEEPS), _MOST_SWEEPS)
 
 
 class Resonator:
     """Factors products ``bind(a, b, c, ...)`` of one symbol from each codebook.
 
-    ``iterations`` limits the sweeps; see `default_iterations`.
-    ``active`` is about how many symbols of a codebook pass the threshold, and ``jitter`` is the noise on a score,
-    in standard deviations of the scores. The search stops at a product whose similarity is ``accept``: by default
-    0.5, or more where chance alone could reach that.
+    Args:
+        codebooks: A batch or `Codebook` for each factor, in the order of binding. Their lengths may differ.
+        variant: ``stochastic`` or ``classical``.
+        iterations: The most sweeps; see `default_iterations`.
+        active: About how many symbols of a codebook pass the threshold; by default 0.45 times the root of dim.
+        jitter: The noise on a score, in standard deviations of the scores.
+        accept: The similarity of a product at which to stop: by default 0.5, or more where chance could reach that.
+
+    >>> import vsa_bench as vsa
+    >>> s = vsa.scheme("map", 1024)
+    >>> shapes, colours, places = s.symbols(30), s.symbols(30), s.symbols(30)
+    >>> found = Resonator([shapes, colours, places]).factor(shapes[7] * colours[0] * places[29])
+    >>> found.index.tolist(), found.converged
+    ([7, 0, 29], True)
     """
 
     def __init__(
@@ -124,7 +145,15 @@ class Resonator:
         self._bytes: list[np.ndarray] | None = None
 
     def factor(self, vector: Vector, seed: int = 0) -> Factors:
-        """The factors of one vector. ``seed`` fixes the noise."""
+        """Search for the factors of a product.
+
+        Args:
+            vector: One vector, which may be noisy.
+            seed: Fixes the network's own noise.
+
+        Returns:
+            `Factors`, whose ``index`` has the shape (codebooks,).
+        """
         vector = self.scheme.own(vector).as_batch()
         if len(vector) != 1:
             raise VsaError(f"a resonator factors one vector, not a batch of {len(vector)}")

@@ -21,7 +21,24 @@ from vsa_bench.structures.trees import MAX_DEPTH, Path, Tree
 
 
 class TensorTrees(TreeCodec):
-    """The paper's vector and no more: a position is filled if it holds over half a symbol, so scale matters."""
+    """The paper's vector and no more: a position is filled if it holds over half a symbol, so scale matters.
+
+    Args:
+        codebook: Holds every symbol of the trees, in a tensor product.
+        children: The most children that a node may have: at most, and by default, the scheme's role_dim.
+
+    >>> import vsa_bench as vsa
+    >>> book = vsa.scheme("tpr:role_dim=2", 16).codebook(["a", "b"])
+    >>> codec = TensorTrees(book)
+    >>> tree = codec.cons0(book["a"]) + codec.cons1(book["b"])
+    >>> [str(codec.decode(part)) for part in (tree, codec.ex0(tree), codec.ex1(tree), codec.ex_root(tree))]
+    ['[a b]', 'a', 'b', '[]']
+    >>> codec.decode(codec.compile("cons1(s)")(codec.role((0,)) * book["a"]))
+    read_tree('[[] [a]]')
+    >>> neurons = codec.activations(tree, depth=1)
+    >>> neurons.nbytes == codec.bytes_for(1), codec.decode(codec.from_activations(neurons))
+    (True, read_tree('[a b]'))
+    """
 
     def __init__(self, codebook: Codebook, children: int | None = None) -> None:
         scheme = named(codebook).scheme
@@ -32,7 +49,7 @@ class TensorTrees(TreeCodec):
         self._layouts: dict[int, Rows] = {}
 
     def bytes_for(self, depth: int) -> float:
-        """The size of the vector of any tree of that depth."""
+        """The size of the vector of any tree of that ``depth``."""
         return sum(map(self.scheme.binding.bytes_at_depth, range(depth + 1)))
 
     def check(self, tree: Tree) -> None:
@@ -47,7 +64,7 @@ class TensorTrees(TreeCodec):
         return (tree.shape[()] + 3) * self.bytes_for(tree.depth)
 
     def role(self, path: Path) -> Vector:
-        """The tensor product of the roles along a path; for the root, the number 1."""
+        """The tensor product of the roles along a ``path`` of children; for the root, the number 1."""
         roles = [self._child_roles[child] for child in expected(path, tuple | list, "a tuple of children")]
         first = self._child_roles[0]
         return reduce(self.scheme.bind, roles) if roles else self.scheme.bind(self.scheme.inverse(first), first)
@@ -55,18 +72,23 @@ class TensorTrees(TreeCodec):
     # The linear maps of Theorem 2.2.5
 
     def cons0(self, vectors: Vector) -> Vector:
+        """Each of the ``vectors`` as the left child of a new node."""
         return self.scheme.bind(self._child_roles[0], vectors)
 
     def cons1(self, vectors: Vector) -> Vector:
+        """Each of the ``vectors`` as the right child of a new node."""
         return self.scheme.bind(self._child_roles[1], vectors)
 
     def ex0(self, vectors: Vector) -> Vector:
+        """The left child of each of the ``vectors``."""
         return self.scheme.unbind(self._child_roles[0], vectors)
 
     def ex1(self, vectors: Vector) -> Vector:
+        """The right child of each of the ``vectors``."""
         return self.scheme.unbind(self._child_roles[1], vectors)
 
     def ex_root(self, vectors: Vector) -> Vector:
+        """The symbol at the root of each of the ``vectors``."""
         return self._within(self.scheme.own(vectors), self._symbol.rows)
 
     @cached_property
@@ -92,15 +114,19 @@ class TensorTrees(TreeCodec):
         return next((depth for depth in range(MAX_DEPTH) if self.bytes_for(depth) >= 4 * components), MAX_DEPTH)
 
     def activations(self, vectors: Vector, depth: int) -> np.ndarray:
-        """The neural coordinates (2.3.1) of positions down to that depth, as `LinearMap.matrix` takes them."""
+        """The neural coordinates (2.3.1) of the ``vectors`` down to that ``depth``, as `LinearMap.matrix` takes them.
+
+        Their shape is (neurons,), or (n, neurons) for a batch of n.
+        """
         return self.scheme.embed(self._within(self.scheme.own(vectors), self.layout(depth)))
 
     def from_activations(self, activations: np.ndarray) -> Vector:
-        """Undo `activations`, for a network's output. Its length gives the depth."""
+        """The vectors with these ``activations``, of shape (neurons,) or (n, neurons). Their length gives the depth."""
         like = self.layout(self.depth_for(np.shape(activations)[-1] if np.ndim(activations) else 0))
         return self.scheme.from_numpy(activations, like=Vector(self.scheme, like))
 
     def compile(self, function: TreeFunction | str) -> LinearMap:
+        """The `LinearMap` that computes a tree ``function``, or its text."""
         if self.scheme.binding.fuses_as != "outer":
             raise Unsupported(
                 f"a tree function is compiled for the outer product, and {type(self.scheme.binding).__name__} "

@@ -24,9 +24,18 @@ _MOST_COMPONENTS = 1 << 27  # over all of a tree's nodes; it bounds the time tha
 
 
 def tree_codec(codebook: Codebook, encoding: str = "paths", children: int | None = None) -> TreeCodec:
-    """Trees over a codebook, with up to ``children`` under a node: by default 16, or a tensor product's role_dim.
+    """A `TreeCodec`. The same three arguments decode what it encodes.
 
-    A tensor product holds trees in one way, which is at once canonical and recursive, whatever the encoding.
+    Args:
+        codebook: Holds every symbol of the trees.
+        encoding: ``paths``, ``composed``, ``cons`` or ``normalized``. Whichever it is, a tensor product holds trees
+            in one way, which is at once canonical and recursive.
+        children: The most under a node: by default 16, or a tensor product's role_dim.
+
+    >>> import vsa_bench as vsa
+    >>> book = vsa.scheme("bsc", 2048).codebook(["S", "a", "b"])
+    >>> tree_codec(book).decode(tree_codec(book).encode("(S a b)"))
+    read_tree('[_S a b]')
     """
     one_of(encoding, "encoding", ENCODINGS)
     if grows(named(codebook).scheme):
@@ -35,6 +44,12 @@ def tree_codec(codebook: Codebook, encoding: str = "paths", children: int | None
 
 
 class Transformed(NamedTuple):
+    """What `transform` gives.
+
+    >>> transform("ex0(s)", "[a b]", "map", dim=2048)
+    Transformed(tree=read_tree('a'), dim=2048, correct=True)
+    """
+
     tree: Tree
     """What was decoded from the output vector."""
     dim: int
@@ -52,7 +67,19 @@ def transform(
 ) -> Transformed:
     """Encode a tree, compute a PC function on the vector, and decode the output.
 
-    Without ``dim``, it doubles the size until this seed and three others all give the right tree.
+    Args:
+        function: A `TreeFunction` or its text.
+        tree: A `Tree`, its text or an ``nltk.Tree``.
+        scheme: A scheme string.
+        dim: Without it, the size doubles until this seed and three others all give the right tree.
+        seed: Fixes every draw.
+        encoding: As in `tree_codec`, but not ``paths``.
+
+    Returns:
+        A `Transformed`, with the decoded ``tree``, the ``dim`` used, and whether it is ``correct``.
+
+    >>> transform("cons(ex1(s), ex0(s))", "[a [b c]]").tree
+    read_tree('[[b c] a]')
     """
     function, tree = as_function(function), as_tree(tree)
     expected, children = function(tree), max(2, tree.width)

@@ -22,7 +22,17 @@ PENN_SYMBOL = r"(?:\\[()]|[^\s()])++"
 class Tree:
     """An immutable pseudo-tree: at most one symbol at each position, under any number of children.
 
-    ``Tree("a")`` is an atom, ``Tree(children=["a", "b"])`` is ``[a b]``, and ``Tree()`` is the empty tree.
+    ``Tree("a")`` is an atom, and ``Tree()`` is the empty tree.
+
+    Args:
+        label: The symbol at the root, if any.
+        children: Each a `Tree`, or a symbol for an atom.
+
+    >>> tree = Tree("S", ["a", Tree(children=["b", "c"])])
+    >>> str(tree), tree.bindings[1, 0], str(tree.subtree(1))
+    ('[_S a [b c]]', 'b', '[b c]')
+    >>> {role: str(part) for role, part in tree.constituents().items()}
+    {(): 'S', (0,): 'a', (1,): '[b c]'}
     """
 
     def __init__(self, label: str | None = None, children: Iterable[Tree | str] = ()) -> None:
@@ -37,7 +47,11 @@ class Tree:
 
     @classmethod
     def from_bindings(cls, symbols: Mapping[Path, str]) -> Tree:
-        """The tree with a symbol at each of these paths."""
+        """The tree with these ``symbols``, by their paths.
+
+        >>> Tree.from_bindings({(0,): "a", (1, 0): "b"})
+        read_tree('[a [b]]')
+        """
         for path, symbol in expected(symbols, Mapping, "a dict from paths to symbols").items():
             if not (isinstance(path, tuple) and isinstance(symbol, str) and symbol):
                 raise VsaError(f"expected a tuple of children and a symbol, not {path!r} and {symbol!r}")
@@ -57,14 +71,23 @@ class Tree:
 
     @classmethod
     def from_string(cls, symbols: Iterable[str]) -> Tree:
-        """A string in its recursive form, branching to the right: ``[k [a [b z]]]``."""
+        """A string of ``symbols`` in its recursive form, which branches to the right.
+
+        >>> Tree.from_string("kabz")
+        read_tree('[k [a [b z]]]')
+        """
         names = list(expected(symbols, Iterable, "a string or a list of symbols"))
         _check_depth(last := len(names) - 1)
         return cls.from_bindings({(1,) * place + (0,) * (place < last): name for place, name in enumerate(names)})
 
     @classmethod
     def from_nltk(cls, tree: Any) -> Tree:
-        """From an ``nltk.Tree``, whose empty labels stand for none."""
+        """From a ``tree`` that is an ``nltk.Tree``, whose empty labels stand for none.
+
+        >>> import nltk
+        >>> Tree.from_nltk(nltk.Tree("S", ["a", "b"]))
+        read_tree('[_S a b]')
+        """
         if not hasattr(tree, "treepositions"):
             raise VsaError(f"expected an nltk.Tree, not {type(tree).__name__}")
         symbols: dict[Path, str] = {}
@@ -79,6 +102,11 @@ class Tree:
         return cls.unchecked(symbols)
 
     def to_nltk(self) -> Any:
+        """As an ``nltk.Tree``, with an empty label for none.
+
+        >>> Tree("S", ["a", "b"]).to_nltk().leaves()
+        ['a', 'b']
+        """
         import nltk
 
         made: dict[Path, Any] = {}
@@ -109,7 +137,7 @@ class Tree:
         return Tree(self.label)
 
     def subtree(self, *path: int) -> Tree:
-        """What lies at a path, or the empty tree. ``subtree(0)`` is the paper's ex0."""
+        """What lies at a ``path`` from the root down, or the empty tree. ``subtree(0)`` is the paper's ex0."""
         path, cut = tuple(whole_number(place, "a step of a path") for place in path), len(path)
         return Tree.unchecked({own[cut:]: symbol for own, symbol in self._symbols.items() if own[:cut] == path})
 
@@ -120,7 +148,11 @@ class Tree:
         return Tree.unchecked({path: new for path, new in found if new is not None})
 
     def unify(self, other: Tree) -> Tree:
-        """The bindings of both (4.1.1), or the empty tree if they fill one position differently."""
+        """The bindings of this and the ``other`` (4.1.1), or the empty tree if they fill one position differently.
+
+        >>> Tree(children=["a"]).unify(Tree(children=[Tree(), "b"]))
+        read_tree('[a b]')
+        """
         expected(other, Tree, "a Tree")
         clash = any(other._symbols.get(path, symbol) != symbol for path, symbol in self._symbols.items())
         return Tree() if clash else Tree.unchecked(self._symbols | other._symbols)
