@@ -9,6 +9,8 @@ from vsa_bench import kernels
 from vsa_bench.harmony import Batch, Dynamics, LaneBatch, Moments, Step, through
 from vsa_bench.plugin import hookimpl, option
 
+from .multipliers import Multipliers
+
 
 class ProjectedBatch(LaneBatch):
     dynamics: "Projected"
@@ -87,4 +89,4 @@ class Projected(Dynamics):
 
 @hookimpl
 def vsa_dynamics() -> dict[str, type]:
-    return {"projected": Projected}
+    return {"projected": Projected, "multipliers": Multipliers}

@@ -1,4 +1,4 @@
-"""Tasks on grammars: parsing by diffusion, and speech errors from disrupted weights."""
+"""Tasks on grammars: parsing by a network, and speech errors from disrupted weights."""
 
 from __future__ import annotations
 
@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from vsa_bench import grammar
+from vsa_bench import grammar, harmony
 from vsa_bench.harmony import disruption
 from vsa_bench.harmony.error_rate import Overlap, exact_error_rate
-from vsa_bench.plugin import Result, Scheme, Task, TooLarge, Trial, Unsupported, VsaError, hookimpl, option
+from vsa_bench.plugin import Result, Scheme, Task, Trial, VsaError, hookimpl, option
 
 ENGLISH = """
 S -> NP VP
@@ -23,6 +23,7 @@ N -> 'dog' | 'man' | 'telescope' | 'saw'
 V -> 'barks' | 'saw' | 'knows'
 P -> 'with' | 'near'
 """
+_MOST_DRAWS = 1000
 
 
 class _WithoutVocab(Task):
@@ -35,23 +36,35 @@ class _WithoutVocab(Task):
 
 
 class Parsing(_WithoutVocab):
-    """A random grammatical sentence of k words; whether any run settles on a legal tree for it."""
+    """A random grammatical sentence of k words; whether the network finds a legal tree for it.
+
+    ``guessing`` is the baseline with no network: whether any of ``runs`` trees, built by random choices, is legal.
+    """
 
     value_name = "share of sentences parsed"
     items_name = "words"
     default_items, default_trials = 6, 50
     draws_symbols = False
     input_options = ("data",)
-    columns = ("readout",)
+    columns = ("readout", "guessing")
     data: str | None = option(None)
     """A grammar file, in place of a small grammar of English."""
     rules: int | None = option(None, int, minimum=10, maximum=50)
     """Draw a fresh random grammar of this many rules for each trial instead."""
+    hard: bool = option(False)
+    """Use only sentences on which 16 times as many guesses all failed. ``guessing`` makes fresh ones."""
     readout: str = option("cleanup", choices=["exact", "cleanup"])
+    dynamics: str = option("multipliers")
     runs: int = option(64, minimum=1, maximum=10**6)
 
     def roles_needed(self) -> int:
-        return self.items * (self.items + 1) // 2
+        """One for each span, and one more for its chain of unary rules, where the grammar gives it any."""
+        spans = self.items * (self.items + 1) // 2
+        return 2 * spans if self.data or self.rules else spans + self.items
+
+    def ignores_scheme(self) -> bool:
+        kind, settings = harmony.find_dynamics(self.dynamics)
+        return self.readout == "exact" and not kind.climbs_neurons(settings)
 
     def check(self, scheme: Scheme) -> None:
         super().check(scheme)
@@ -60,25 +73,26 @@ class Parsing(_WithoutVocab):
         self._given = grammar.read_grammar(self.data) if self.data else grammar.RewriteGrammar.from_text(ENGLISH)
         self._parse(Trial(self, scheme, 0, 0), runs=1)  # meets any refusal that does not depend on the draw
 
-    def _grammar(self, rng: random.Random) -> grammar.RewriteGrammar:
-        while self.rules:
-            if grammar.has_sentences(drawn := grammar.random_grammar(self.rules, rng), self.items):
-                return drawn
-        return self._given
+    def _problem(self, rng: random.Random) -> tuple[grammar.RewriteGrammar, list[str]]:
+        for _ in range(_MOST_DRAWS):
+            rules = grammar.random_grammar(self.rules, rng) if self.rules else self._given
+            if self.rules and not grammar.has_sentences(rules, self.items):
+                continue
+            words = grammar.random_sentence(rules, self.items, rng)
+            if not self.hard or grammar.guess_parse(rules, words, 16 * self.runs, rng) is None:
+                return rules, words
+        raise VsaError(f"guessing parsed all of {_MOST_DRAWS:,} sentences of {self.items} words; ask for more words")
 
-    def _parse(self, trial: Trial, runs: int) -> bool:
-        rng = random.Random(trial.rng.key())
-        words = grammar.random_sentence(rules := self._grammar(rng), self.items, rng)
-        settings: dict[str, Any] = {"readout": self.readout, "runs": runs, "seed": trial.rng.key()}
-        return grammar.parse(rules, words, trial.scheme, every=False, explain=False, **settings).found
+    def _parse(self, trial: Trial, runs: int) -> dict[str, float]:
+        rules, words = self._problem(rng := random.Random(trial.rng.key()))
+        settings: dict[str, Any] = {"dynamics": self.dynamics, "runs": runs, "seed": trial.rng.key()}
+        if not self.ignores_scheme():
+            settings |= {"scheme": trial.scheme, "readout": self.readout}
+        found = grammar.parse(rules, words, every=False, explain=False, **settings).found
+        return {"value": float(found), "guessing": float(grammar.guess_parse(rules, words, runs, rng) is not None)}
 
-    def run(self, trial: Trial) -> float:
-        try:
-            return float(self._parse(trial, self.runs))
-        except TooLarge:
-            raise
-        except Unsupported:  # this sentence has too many bindings for a dual basis at this dim
-            return 0.0
+    def run(self, trial: Trial) -> dict[str, float]:
+        return self._parse(trial, self.runs)
 
     def probes(self, measure: str) -> int:
         return 1

@@ -134,7 +134,9 @@ def test_rules_are_read_as_nltk_reads_them(tmp_path):
     assert RewriteGrammar.from_text(text) == as_grammar(nltk.CFG.fromstring(text))
     (tmp_path / "saved.cfg").write_bytes(text.replace("\n", "\r").encode("utf-16"))
     assert read_grammar(tmp_path / "saved.cfg") == RewriteGrammar.from_text(text)
-    assert RewriteGrammar.from_text("S->'a' [0.5] | '' [0.5]") == RewriteGrammar.from_text("S -> 'a' |")
+    assert RewriteGrammar.from_text("S->'a' [0.5] | '' [0.5]") == as_grammar(
+        nltk.PCFG.fromstring("S -> 'a' [.5] | [.5]")
+    )
     assert as_grammar("S→'→'") == RewriteGrammar.from_text("S -> '→'")
 
 

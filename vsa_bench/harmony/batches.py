@@ -10,6 +10,7 @@ import numpy as np
 from vsa_bench import kernels
 from vsa_bench.algebra.stream import Stream, derive
 from vsa_bench.harmony.media import Neurons
+from vsa_bench.harmony.outcomes import Proof
 from vsa_bench.returns import returned_numbers, wrong_return
 
 if TYPE_CHECKING:
@@ -52,6 +53,9 @@ class Batch:
 
     ``start`` is the medium's first state, of shape (1, width), or None for the dynamics' own.
     """
+
+    finished_at: int | None = None
+    """The step after which no answer can change, once the batch knows it. A search then takes it no further."""
 
     def __init__(self, dynamics: Dynamics, start: np.ndarray | None, key: int, runs: range) -> None:
         self.dynamics, self.medium, self.landscape = dynamics, dynamics.medium, dynamics.landscape
@@ -141,6 +145,10 @@ class Batch:
     def best_harmony(self) -> float:
         """In the grammar's units, the best that `answers` would give now, if that is known without looking."""
         return -math.inf
+
+    def proof(self) -> Proof | None:
+        """A bound on the Harmony of every legal state, in the grammar's units, if the runs give one."""
+        return None
 
 
 class LaneBatch(Batch):

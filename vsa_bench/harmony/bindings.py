@@ -46,18 +46,19 @@ class Bindings:
         check_count(sum(sizes))
         self._arrange(np.repeat(np.arange(len(sizes)), sizes), np.concatenate(choices))
 
-    def _take(self, filler_index: Any, role_index: Any) -> None:
+    def _take(self, filler_index: Any, role_index: Any, most: int = MAX_BINDINGS) -> None:
         filler_index, role_index = as_array(filler_index, "filler_index"), as_array(role_index, "role_index")
         for index, names, what in ((filler_index, self.fillers, "filler"), (role_index, self.roles, "role")):
             if index.ndim != 1 or index.shape != role_index.shape or index.dtype.kind not in "iu" or not index.size:
                 raise VsaError(f"{what}_index must hold one whole number for each binding")
             if index.min() < 0 or index.max() >= len(names):
                 raise VsaError(f"{what}_index must lie between 0 and {len(names) - 1}")
-        check_count(len(role_index))
+        check_count(len(role_index), most)
         self._arrange(role_index, filler_index)
         if (np.diff(self.role_index) < 0).any():
             raise VsaError("list the bindings role by role, so that role_index never falls")
-        if len(np.unique(self.role_index * len(self.fillers) + self.filler_index)) < len(self):
+        pairs = np.sort(self.role_index * len(self.fillers) + self.filler_index, kind="stable")
+        if (pairs[1:] == pairs[:-1]).any():
             raise VsaError("the same filler is listed twice for one role")
 
     def _arrange(self, role_index: np.ndarray, filler_index: np.ndarray) -> None:
@@ -164,6 +165,6 @@ def _names(given: Iterable[str], kind: str) -> tuple[str, ...]:
     return tuple(map(str, names))
 
 
-def check_count(bindings: int) -> None:
-    if bindings > MAX_BINDINGS:
-        raise VsaError(f"the grammar has {bindings:,} bindings, and the limit is {MAX_BINDINGS:,}")
+def check_count(bindings: int, most: int = MAX_BINDINGS) -> None:
+    if bindings > most:
+        raise VsaError(f"the grammar has {bindings:,} bindings, and the limit is {most:,}")

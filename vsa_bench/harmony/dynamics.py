@@ -33,6 +33,8 @@ class Dynamics(Configurable):
     default_steps: ClassVar[int] = 600
     restarts: ClassVar[bool] = False
     """Whether short runs are worth trying, so that a search begins with them and lengthens them as it needs to."""
+    proves: ClassVar[bool] = False
+    """Whether its batches give a `Proof` for a `ConstrainedGrammar`, so that one run can settle a question."""
     dt: float | None = option(None, float, minimum=1e-12)
     """A fixed step size, in place of `step_size`."""
 

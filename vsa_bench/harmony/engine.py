@@ -105,7 +105,8 @@ def anneal(
             traced = replace(traced, harmony=traced.harmony + tally.grammar.clamped_harmony(tally.kept))
     final = None if search.activations is None else ready.per_binding(np.concatenate(search.activations))
     counts = search.runs - len(tally), search.runs, search.longest
-    return Annealed(tally.ranking(), *counts, ended, **ready.description, trace=traced, activations=final)
+    found = Annealed(tally.ranking(), *counts, ended, **ready.description, trace=traced, activations=final)
+    return replace(found, proof=search.proof, effort=search.spent / 1e9)
 
 
 def quantize(network: Realization, state: Any, dynamics: str = "lotka-volterra") -> dict[str, str] | None:

@@ -34,6 +34,9 @@ class HarmonicGrammar(Bindings):
     set, they are left out, and a binding's weight with itself joins its bias.
     """
 
+    constraints: Any = None
+    """Those of a `ConstrainedGrammar`, which its `bias` and `weights` stand for."""
+
     def __init__(
         self,
         fillers: Iterable[str],
@@ -164,10 +167,13 @@ class HarmonicGrammar(Bindings):
 
     def harmonies(self, indices: np.ndarray) -> np.ndarray:
         """The Harmony of each row of binding numbers."""
+        return kernels.states.harmonies(self.wiring(), self._checked_rows(indices))
+
+    def _checked_rows(self, indices: np.ndarray) -> np.ndarray:
         rows = np.ascontiguousarray(indices, np.int64)
         if rows.ndim != 2 or (rows.size and not 0 <= rows.min() <= rows.max() < len(self)):
             raise VsaError(f"expected rows of binding numbers, from 0 to {len(self) - 1}")
-        return kernels.states.harmonies(self.wiring(), rows)
+        return rows
 
     def wiring(self) -> Wiring:
         """The weights, and the biases with the input, as kernels take them."""

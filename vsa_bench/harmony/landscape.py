@@ -38,25 +38,46 @@ class Landscape:
         self.grammar = grammar
         self.starts, self.sizes = grammar.starts, np.diff(grammar.starts)
         self.size = len(grammar)
-        self.uniform = np.repeat(1 / self.sizes, self.sizes).astype(np.float32)
+        self._first = grammar
+
+    # All else is worked out when it is asked for, since a `ConstrainedGrammar` may be too large to have its weights.
+
+    @cached_property
+    def uniform(self) -> np.ndarray:
         """The even blend of each role's fillers."""
-        wiring = grammar.wiring()
-        coupled = wiring.weights.any()
-        self.scale = (
-            kernels.states.coupling(wiring, grammar.role_index) if coupled else float(np.ptp(wiring.bias)) or 1.0
-        )
+        return np.repeat(1 / self.sizes, self.sizes).astype(np.float32)
+
+    @cached_property
+    def scale(self) -> float:
         """In the grammar's units: how much a binding's net input varies with the fillers of the other roles."""
-        self.steer(grammar)
+        wiring = self._first.wiring()
+        if wiring.weights.any():
+            return kernels.states.coupling(wiring, self._first.role_index)
+        return float(np.ptp(wiring.bias)) or 1.0
 
     def steer(self, grammar: HarmonicGrammar) -> None:
         """Take the input of a variant of the grammar, at the same `scale`."""
-        self.grammar, bias = grammar, grammar.bias + grammar.input
+        self.grammar = grammar
+        vars(self).pop("_centred", None)
+
+    @cached_property
+    def _centred(self) -> tuple[np.ndarray, float]:
+        bias = self.grammar.bias + self.grammar.input
         # A large bias common to a role would leave float32 no digits for the differences that matter.
         common = np.maximum.reduceat(bias, self.starts[:-1])
         common[np.abs(common) < 100 * self.scale] = 0
-        self.offset = float(common.sum())
+        centred = np.maximum(bias - common.repeat(self.sizes), -1e30 * self.scale) / self.scale
+        return centred.astype(np.float32), float(common.sum())
+
+    @property
+    def bias(self) -> np.ndarray:
+        """With the input, of shape (bindings,)."""
+        return self._centred[0]
+
+    @property
+    def offset(self) -> float:
         """In the grammar's units: what a discrete state's Harmony has beyond `harmony`."""
-        self.bias = (np.maximum(bias - common.repeat(self.sizes), -1e30 * self.scale) / self.scale).astype(np.float32)
+        return self._centred[1]
 
     @cached_property
     def weights(self) -> Any:

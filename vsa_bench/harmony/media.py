@@ -25,7 +25,6 @@ from vsa_bench.algebra.stream import Stream
 from vsa_bench.algebra.trace_map import Encoding
 from vsa_bench.algebra.vector import Vector
 from vsa_bench.errors import Unsupported, VsaError, check_memory
-from vsa_bench.harmony.gram import gram_factor
 from vsa_bench.harmony.landscape import Landscape, top_eigenvalue
 from vsa_bench.harmony.realization import CHUNK_FLOATS, MOST_IN_SPAN, Realization
 
@@ -107,6 +106,8 @@ class Subspace(Medium):
     dual basis under ``exact`` and E under ``cleanup``. Both are triangular where they can be.
     """
 
+    realization: Realization
+
     def __init__(self, landscape: Landscape, realization: Realization) -> None:
         super().__init__(landscape)
         self.realization, self.exact = realization, realization.readout == "exact"
@@ -114,7 +115,7 @@ class Subspace(Medium):
             self.read = realization.dual_factor
             self.write = self.read.T
         else:
-            self.read, self.write = _cleanup_factors(realization)
+            self.read, self.write = realization.cleanup_factors
         self.rank, self.matrices = self.read.shape[1], (self.write, self.read)
         self.noise_gain = float(np.sqrt(np.einsum("ij,ij->i", self.read, self.read).mean()))
         self.cost = self.landscape.size * self.rank * (0.5 if self.exact else 1.0)
@@ -128,7 +129,7 @@ class Subspace(Medium):
 
     @cached_property
     def terms(self) -> np.ndarray:  # type: ignore[override]
-        return np.ascontiguousarray(self.write.T @ self.read.T)
+        return self.write.T @ self.read.T if self.exact else self.realization.crosstalk
 
     def step(self, state: np.ndarray, gradient: np.ndarray | None, flow: np.ndarray, noise: np.ndarray) -> None:
         if self.exact:
@@ -138,19 +139,6 @@ class Subspace(Medium):
         else:
             gradient = gradient + flow
         state += (noise if gradient is None else noise + gradient @ self.write.T) @ self.read.T
-
-
-def _cleanup_factors(realization: Realization) -> tuple[np.ndarray, np.ndarray]:
-    length = np.float32(realization.length)
-    if len(realization.grammar) < realization.neurons:
-        vectors = realization.vectors
-        if realization.unbinds_by_adjoint:
-            upper = gram_factor(vectors, realization.length)
-            if upper is not None and upper.diagonal().min() > 1e-2:
-                return upper.T * (length**2 / realization.own_scores[:, None]), upper
-        basis, upper = np.linalg.qr(realization.readers.T * length)
-        return upper.T, (vectors @ basis).T / length
-    return realization.readers * length, realization.vectors.T / length
 
 
 class _SlotGroup(NamedTuple):

@@ -15,6 +15,17 @@ class Outcome(NamedTuple):
     """How many runs gave this state."""
 
 
+class Proof(NamedTuple):
+    """What a run's multiplier units show of a `ConstrainedGrammar`, by the weak duality of linear programmes."""
+
+    bound: float
+    """No legal state has a higher Harmony. Minus infinity if there is no legal state."""
+    tolerance: float
+    """A state this near to the bound counts as the best."""
+    multipliers: np.ndarray
+    """Of shape (constraints,), as the run ended."""
+
+
 @dataclass(frozen=True)
 class Trace:
     """One run over time, with one entry or row for each sampled step."""
@@ -52,6 +63,10 @@ class Annealed:
     trace: Trace | None = field(default=None, repr=False)
     activations: np.ndarray | None = field(default=None, repr=False)
     """If asked for, of shape (runs, bindings): where each run ended, blends included."""
+    proof: Proof | None = field(default=None, repr=False)
+    """The lowest bound that any run gave, where the dynamics gives one."""
+    effort: float = field(default=0.0, repr=False)
+    """The work done, in the dynamics' own estimate of seconds on one core. It does not depend on the clock."""
 
     @cached_property
     def outcomes(self) -> list[Outcome]:

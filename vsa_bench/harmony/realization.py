@@ -159,6 +159,25 @@ class Realization:
             readers[:, chunk] = encoding.read(units)[:, grammar.role_index, grammar.filler_index].T
         return readers / self.own_scores[:, None]
 
+    @cached_property
+    def cleanup_factors(self) -> tuple[np.ndarray, np.ndarray]:
+        """The read-out, and E transposed, in an orthonormal basis of the neurons that the read-out sees."""
+        length = np.float32(self.length)
+        if len(self.grammar) < self.neurons:
+            if self.unbinds_by_adjoint:
+                upper = gram_factor(self.vectors, self.length)
+                if upper is not None and upper.diagonal().min() > 1e-2:
+                    return upper.T * (length**2 / self.own_scores[:, None]), upper
+            basis, upper = np.linalg.qr(self.readers.T * length)
+            return upper.T, (self.vectors @ basis).T / length
+        return self.readers * length, self.vectors.T / length
+
+    @cached_property
+    def crosstalk(self) -> np.ndarray:
+        """Row i is the similarity that the cleanup finds for every binding, in the state that holds binding i alone."""
+        read, write = self.cleanup_factors
+        return np.ascontiguousarray(write.T @ read.T)
+
     # The network
 
     def encode(self, state: State) -> np.ndarray:

@@ -16,6 +16,7 @@ from vsa_bench.algebra.stream import derive
 from vsa_bench.harmony.annealing import Annealing
 from vsa_bench.harmony.batches import LANES, Batch
 from vsa_bench.harmony.media import Neurons
+from vsa_bench.harmony.outcomes import Proof
 from vsa_bench.harmony.tally import Tally
 from vsa_bench.progress import Progress
 
@@ -70,6 +71,10 @@ class _Stop(Exception):
     """Its argument says why."""
 
 
+def _steps_of(batch: Batch) -> int:
+    return batch.steps_taken if batch.finished_at is None else batch.finished_at
+
+
 def default_steps(annealing: Annealing, runs: int | None) -> int:
     """More where steps cost next to nothing, or where the user's are short."""
     dynamics, usual, factor = annealing.dynamics, annealing.dynamics.default_steps, 1.0
@@ -103,7 +108,8 @@ class Search:
         self.runs = self.longest = 0
         self.activations: list[np.ndarray] | None = [] if keep else None
         self.first: Any = None
-        self._spent, self._planned = 0.0, math.inf
+        self.proof: Proof | None = None
+        self.spent, self._planned, self._best_legal = 0.0, math.inf, -math.inf
         self._offset = tally.grammar.clamped_harmony(tally.kept) if tally.grammar.clamp else 0.0
 
     def run(self, variants: list[Annealing]) -> str:
@@ -147,10 +153,10 @@ class Search:
         # Few roles gain more from further runs than from longer ones.
         lengthening = 1 + 0.7 * min(1, len(first.dynamics.landscape.sizes) / 64)
         for number in itertools.count():
-            room = self._planned - self._spent
+            room = self._planned - self.spent
             if limits.seconds and number:
                 now = self.clock.seconds()
-                room = 0.95 * (limits.seconds - now) * self._spent / (now - began)
+                room = 0.95 * (limits.seconds - now) * self.spent / (now - began)
             # A round that would leave little room takes it all, and so cools just as the effort or the time ends.
             last = room < 1.5 * effort * shares.sum()
             scale = max(room / (effort * shares.sum()), 1e-9) if last else 1.0
@@ -173,6 +179,12 @@ class Search:
 
     def _stop_if_done(self, found: list[np.ndarray], last: bool) -> None:
         free, best, limits = self.tally.free, self.tally.best, self.limits
+        if self.proof:  # such a grammar's weights are not written out
+            if self.proof.bound <= self._best_legal + self.proof.tolerance:
+                raise _Stop("optimum")
+            if last and not limits.seconds:
+                raise _Stop("effort")
+            return
         rewards = float(free.weights.data.clip(0).sum()) / 2
         ceiling = np.maximum.reduceat(free.bias + free.input, free.starts[:-1]).sum() + rewards + self._offset
         if best >= ceiling:
@@ -182,7 +194,7 @@ class Search:
         if last:
             raise _Stop("effort")
         # Under penalties alone, runs readily agree on paying the last one or two, so agreement shows little.
-        if rewards and limits.harmony is None and self._spent > max(self._planned / 16, _LEAST_EFFORT):
+        if rewards and limits.harmony is None and self.spent > max(self._planned / 16, _LEAST_EFFORT):
             agreeing = [np.count_nonzero(np.isclose(harmonies, best, 1e-13, 0)) for harmonies in found]
             if any(count >= max(_AGREEING_RUNS, len(each) / 3) for count, each in zip(agreeing, found, strict=True)):
                 raise _Stop("agreement")
@@ -191,15 +203,18 @@ class Search:
         """The Harmonies of the answers that these runs give."""
         limits, found = self.limits, [np.empty(0)]
         for wave in annealing.waves(runs):
-            batches, before = annealing.batches(wave), self._spent
+            batches, before = annealing.batches(wave), self.spent
             pause = (
                 0.1 if limits.harmony is None and not limits.seconds else min(0.1, 0.002 + self.clock.seconds() / 20)
             )
             for done in annealing.stretches(batches, annealing.steps, min(pause, (limits.seconds or math.inf) / 50)):
-                self._spent = before + annealing.effort(len(wave), done)
-                share = max(self._spent / self._planned, self.clock.seconds() / (limits.seconds or math.inf))
+                self.spent = before + annealing.effort(len(wave), done)
+                share = max(self.spent / self._planned, self.clock.seconds() / (limits.seconds or math.inf))
                 if self.progress and share < 1:
                     self.progress(share)
+                if all(batch.finished_at is not None for batch in batches):
+                    self.spent = before + sum(annealing.effort(len(each.runs), _steps_of(each)) for each in batches)
+                    break
                 if self._out_of_time() or self._seems_reached(batches):
                     break
             found.append(self._collect(annealing, batches))
@@ -221,13 +236,13 @@ class Search:
         if self.limits.harmony is None:
             return False
         batch = max(batches, key=lambda batch: batch.best_harmony())
-        slack = 1e-6 * (batch.landscape.scale + abs(self.limits.harmony))
+        slack = 0 if batch.proof() else 1e-6 * (batch.landscape.scale + abs(self.limits.harmony))
         if not self._reached(batch.best_harmony() + self._offset + slack):
             return False
         return self._reached(self.tally.harmonies(batch.answers()[1]).max(initial=-math.inf))
 
     def _collect(self, annealing: Annealing, batches: list[Batch]) -> np.ndarray:
-        answers, steps = [batch.answers() for batch in batches], batches[0].steps_taken
+        answers, steps = [batch.answers() for batch in batches], max(map(_steps_of, batches))
         numbers = np.concatenate([batch.runs.start + rows for batch, (rows, _) in zip(batches, answers, strict=True)])
         self.runs, self.longest = self.runs + sum(len(batch.runs) for batch in batches), max(self.longest, steps)
 
@@ -235,6 +250,10 @@ class Search:
             return Origin(annealing, batches[(run - batches[0].runs.start) // annealing.batch_size].runs, run, steps)
 
         self.first = self.first or origin(0)
+        for batch in batches:
+            if proof := batch.proof():
+                self.proof = min(self.proof or proof, proof, key=lambda each: each.bound)
+                self._best_legal = max(self._best_legal, batch.best_harmony())
         if self.activations is not None:
             self.activations += [batch.activations().copy() for batch in batches]
         return self.tally.add(np.concatenate([states for _, states in answers]), lambda row: origin(int(numbers[row])))

@@ -13,7 +13,7 @@ Edge = tuple[Symbol | None, tuple[Symbol, ...], int]
 
 def accepts(grammar: RewriteGrammar, words: list[str]) -> bool:
     rules = defaultdict(list)
-    for rule in grammar.rules:
+    for rule in grammar.scores:
         rules[rule.left[0]].append(rule.right)
     needing: list[dict[Symbol, list[Edge]]] = []
     agenda: list[Edge] = [(None, (grammar.start,), 0)]

@@ -1,6 +1,6 @@
 """Any rewrite rules as a second-order Harmonic Grammar, over derivations of bounded width and length (5.1.2).
 
-SheetRow t of the grid holds the string after t steps, flush left. Beside it, one more cell holds the next step: a
+Row t of the grid holds the string after t steps, flush left. Beside it, one more cell holds the next step: a
 rule and a place, or "stop". Every cell also carries its move: how far to the side its symbol goes in the next
 row, or that it is rewritten. So each check is between two cells, and each one that fails costs 1.
 """
@@ -41,7 +41,7 @@ class DerivationGrid:
         cell = len(self._symbols) * len(moves)
         check_memory(130 * steps * width * cell * (cell + width * len(rules.rules)), "this grid", "use a smaller one")
         self._steps = [_Rewrite(Rule((), ()), width)]  # to stop is to rewrite nothing, beyond the last cell
-        self._steps += [_Rewrite(rule, at) for rule in rules.rules for at in range(width - max(map(len, rule)) + 1)]
+        self._steps += [_Rewrite(rule, at) for rule in rules.scores for at in range(width - max(map(len, rule)) + 1)]
         self._symbol, self._move = np.arange(len(self._symbols)).repeat(len(moves)), np.tile(moves, len(self._symbols))
         # Fillers are numbered: first the contents of cells, then the steps.
         self._choices: dict[str, np.ndarray] = {}
