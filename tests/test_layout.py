@@ -13,8 +13,8 @@ import pytest
 import vsa_bench as vsa
 
 ROOT = Path(__file__).resolve().parents[1]
-LAYERS = """errors checks returns files progress kernels algebra host structures harmony grammar experiments report
-running plugin cli __main__""".split()
+LAYERS = """errors checks returns files progress kernels algebra host structures learn harmony grammar experiments
+report loading running plugin cli __main__""".split()
 PATHS = {
     ".".join([package, *path.relative_to(ROOT / folder).with_suffix("").parts]).removesuffix(".__init__"): path
     for package, folder in (("vsa_bench", "vsa_bench"), ("vsa_bench_plugins", "plugins"))

@@ -1,4 +1,4 @@
-from . import grammar as grammar, harmony as harmony, structures as structures
+from . import grammar as grammar, harmony as harmony, learn as learn, structures as structures
 from .algebra.codebook import Codebook as Codebook
 from .algebra.scheme import Scheme as Scheme
 from .algebra.search import Found as Found
@@ -14,9 +14,10 @@ from .harmony.error_rate import Overlap as Overlap, error_rate as error_rate
 from .harmony.grammar import HarmonicGrammar as HarmonicGrammar
 from .harmony.realization import realize as realize
 from .harmony.sampling import sample as sample
-from .host.assembly import load as load, scheme as scheme
+from .host.assembly import scheme as scheme
 from .host.conformance import check as check, parametrize_with_laws as parametrize_with_laws
 from .host.registry import register as register, unregister as unregister
+from .loading import load as load
 from .report.assembled import Report as Report
 from .running import redraw as redraw, run as run
 from .structures.brackets import read_tree as read_tree

@@ -34,3 +34,4 @@ from vsa_bench.experiments import intervals as intervals, theory as theory, work
 from vsa_bench.files import FilePath as FilePath, read_text as read_text
 from vsa_bench.host.assembly import example_scheme as example_scheme, fitted_scheme as fitted_scheme
 from vsa_bench.host.hooks import API_VERSION as API_VERSION, Recipe as Recipe, hookimpl as hookimpl
+from vsa_bench.learn.parts import Encoder as Encoder, Learner as Learner

@@ -1,34 +1,36 @@
 """The task that classifies the user's own texts."""
 
-import math
 import time
 from collections.abc import Mapping
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from vsa_bench import learn
 from vsa_bench.plugin import (
     Result,
     Scheme,
     Task,
     Trial,
     Unsupported,
+    Vector,
     VsaError,
     check_memory,
-    fitted_scheme,
     hookimpl,
-    intervals,
     option,
-    split_spec,
 )
 from vsa_bench.structures.ngrams import MAX_N, NgramSums, check_ngrams
 
+from .classify import with_test_set
 from .corpus import Corpus, read_corpus
+
+_PIECE = 128  # characters, about a sentence
 
 
 class Text(Task):
-    """Superpose the n-grams of each class's training text; the share of test lines nearest to their own class.
+    """Learn a vector from the n-grams of each class's training text; the share of test lines nearest to their own.
 
     A trial draws the characters' symbols afresh. Noise acts on the class vectors.
     """
@@ -41,6 +43,7 @@ class Text(Task):
     input_options = ("data",)
     columns = ("classes", "test_samples")
     data: str | None = option(None, str)
+    learner: str = option("centroid")
     suited: Scheme | None = None
     chosen: Mapping[str, Any] = {}
     """The superposition's options for long sums, less those that the user gave."""
@@ -59,18 +62,30 @@ class Text(Task):
     def check(self, scheme: Scheme) -> None:
         check_memory(8 * len(self.corpus.classes) * scheme.space.real_dim, "the class vectors")
         check_ngrams(scheme, self.items)
-        given = split_spec(scheme.name, "")[1]
-        self.chosen = {key: value for key, value in scheme.superposition.for_long_sums().items() if key not in given}
-        if self.chosen:
-            spec = ":".join([scheme.name, *(f"{key}={value}" for key, value in self.chosen.items())])
-            self.suited = fitted_scheme(spec, scheme.dim, roles=1)
+        learn.find_learner(self.learner)
+        self.suited, self.chosen = learn.suited_to_long_sums(scheme, roles=1)
+
+    def _class_vectors(self, sums: NgramSums, trial: Trial) -> Vector:
+        learner, (codes, bounds) = learn.find_learner(self.learner), self.corpus.train
+        if learner.superposes:
+            texts = trial.scheme.stack(sums.batches(codes, bounds))
+            return learn.Samples(texts.__getitem__, np.arange(len(texts))).learnt(learner, trial.rng)
+        length = max(self.items, min(_PIECE, int(np.diff(bounds).min()) // 8))
+        pieces = [np.minimum(np.arange(first, end, length), end - length) for first, end in pairwise(bounds)]
+        starts, labels = np.concatenate(pieces), np.repeat(np.arange(len(pieces)), [len(each) for each in pieces])
+
+        def encode(index: np.ndarray) -> Vector:
+            text = codes[starts[index, None] + np.arange(length)]
+            return trial.scheme.stack(sums.batches(text.ravel(), length * np.arange(len(index) + 1)))
+
+        return learn.Samples(encode, labels, self.noise, trial.rng.key()).learnt(learner, trial.rng)
 
     def run(self, trial: Trial) -> float:
-        if self.suited:
-            trial.scheme = self.suited.reseeded(trial.scheme.seed)
+        if self.chosen and self.suited:
+            trial.scheme = Trial(self, self.suited, trial.scheme.seed, 0).scheme
         scheme, corpus = trial.scheme, self.corpus
         sums = NgramSums(trial.symbols(len(corpus.alphabet)), self.items)
-        classes = trial.stored(scheme.stack(sums.batches(*corpus.train)))
+        classes = trial.stored(self._class_vectors(sums, trial))
         start = time.perf_counter()
         found = np.concatenate([scheme.cleanup(samples, classes).index for samples in sums.batches(*corpus.test)])
         trial.query_seconds = (time.perf_counter() - start) / len(found)
@@ -81,9 +96,7 @@ class Text(Task):
 
     def widened(self, value: float, low: float, high: float) -> tuple[float, float]:
         """The interval over trials covers the choice of symbols. This adds the choice of test lines."""
-        lines = intervals.wilson(value, len(self.corpus.labels))
-        below, above = math.hypot(value - low, value - lines.low), math.hypot(high - value, lines.high - value)
-        return max(0.0, value - below), min(1.0, value + above)
+        return with_test_set(value, low, high, len(self.corpus.labels))
 
     def extras(self, row: Result) -> Result:
         corpus = self.corpus

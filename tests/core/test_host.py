@@ -69,7 +69,7 @@ class Farthest(Cleanup):
         return vsa.Found(scores.argmin(axis=1), scores.min(axis=1))
 
 
-class Stuck(Noise):
+class Jammed(Noise):
     def corrupt(self, array, rng):
         return np.where(np.arange(array.shape[1]) < self.level * array.shape[1], 1, array)
 
@@ -94,7 +94,7 @@ def toys(register):
         "toy-ordered": Recipe(base="map", binding="toy-mirrored", quotation="toy-roll"),
     }
     parts = {"vsa_bindings": {"toy-mirrored": Mirrored}, "vsa_quotations": {"toy-roll": RollSeven}}
-    parts |= {"vsa_cleanups": {"toy-farthest": Farthest}, "vsa_noise_models": {"stuck": Stuck}}
+    parts |= {"vsa_cleanups": {"toy-farthest": Farthest}, "vsa_noise_models": {"jammed": Jammed}}
     register(plugin(vsa_schemes=schemes, vsa_tasks={"coin": Coin}, **parts))
 
 
@@ -120,8 +120,8 @@ def test_a_binding_need_not_commute(toys):
 
 
 def test_noise_tasks_and_joint_decoders_plug_in(toys):
-    clean, stuck = vsa.measure("pairs", "bsc", items=5, noise=["none", "stuck:0.9"], trials=20)
-    assert clean["value"] == 1 and stuck["value"] < 0.2
+    clean, jammed = vsa.measure("pairs", "bsc", items=5, noise=["none", "jammed:0.9"], trials=20)
+    assert clean["value"] == 1 and jammed["value"] < 0.2
     (row,) = vsa.measure("coin", "map", trials=1000)
     assert row["value"] == pytest.approx(0.25, abs=0.05)
     assert vsa.measure("pairs", "map:cleanup=toy-farthest", items=5, trials=5)[0]["value"] == 0
@@ -206,7 +206,7 @@ def test_every_bundled_plugin_loads():
 
 
 def test_every_hook_is_documented():
-    reference = (ROOT / "docs" / "hooks.md").read_text()
+    reference = "".join(page.read_text("utf-8") for page in (ROOT / "docs").glob("*hooks.md"))
     assert [hook for hook, _ in KINDS.values() if f"`{hook}`" not in reference] == []
 
 
@@ -215,7 +215,16 @@ def test_help_and_listing_import_nothing_heavy(words, heavy):
     done = subprocess.run([sys.executable, "-X", "importtime", "-m", "vsa_bench", *words.split()], capture_output=True)
     imported = {line.rpartition(b"|")[2].strip().decode() for line in done.stderr.splitlines()}
     assert done.returncode == 0 and "vsa_bench.cli" in imported
-    assert not imported & {heavy, "nltk", "altair", "scipy.special", "scipy.sparse", "scipy.linalg"}
+    assert not imported & {
+        heavy,
+        "nltk",
+        "altair",
+        "pandas",
+        "sklearn",
+        "scipy.special",
+        "scipy.sparse",
+        "scipy.linalg",
+    }
 
 
 def test_a_fault_in_a_users_method_is_one_line(tmp_path, cli, monkeypatch):

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 import vsa_bench as vsa
-from vsa_bench.structures import ngrams
+from vsa_bench.structures import counted_sums
 from vsa_bench.structures.encoders import (
     CircularEncoder,
     FractionalPowerEncoder,
@@ -39,8 +39,8 @@ def test_counts_do_not_wrap():
 
 @pytest.mark.parametrize("spec", [*SCHEMES, "tpr:role_dim=64", "map:quotation=permutation"])
 def test_ngrams_equal_the_schemes_own_operations(spec, monkeypatch):
-    for name in ("_BATCH_BYTES", "_PACKED_BATCH_BYTES", "_BLOCK_BYTES"):
-        monkeypatch.setattr(ngrams, name, 3000)  # several batches and blocks
+    for name in ("BATCH_BYTES", "BLOCK_BYTES"):
+        monkeypatch.setattr(counted_sums, name, 3000)  # several batches and blocks
     s, texts = vsa.scheme(spec, 256), ["abracadabra", "cab", "barbara and a cab"]
     encoder = NgramEncoder(s, 3)
     for text, vector in zip(texts, encoder.encode(texts), strict=True):

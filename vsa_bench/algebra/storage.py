@@ -1,4 +1,4 @@
-"""The codebook file: a NumPy ``.npz`` archive of plain arrays with a JSON header, and never a pickle."""
+"""A saved file: a NumPy ``.npz`` archive of plain arrays with a JSON header, and never a pickle."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import json
 import os
 import zipfile
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -23,67 +23,82 @@ if TYPE_CHECKING:
 FORMAT = "vsa-bench codebook"
 VERSION = 1
 
+Loaded = TypeVar("Loaded")
 
-def write(path: FilePath, names: list[str], vectors: Vector) -> None:
-    scheme = vectors.scheme
-    batches = {"rows": vectors.rows} | ({} if vectors.totals is None else {"totals": vectors.totals})
-    # Every part and option is kept, so that a later change of defaults cannot alter a stored scheme.
+
+def described(scheme: Scheme) -> dict[str, Any]:
+    """A scheme for a header. Every part and option is kept, so that a later change of defaults cannot alter it."""
     settings = {part_kind: choice.name for part_kind, choice in zip(PART_KINDS, scheme.blueprint.choices, strict=True)}
     for choice in scheme.blueprint.choices:
         settings |= choice.settings
-    header = {
-        "format": FORMAT,
-        "version": VERSION,
-        "scheme": scheme.name,
-        "settings": settings,
-        "dim": scheme.asked_dim,
-        "seed": scheme.seed,
-        "drawn": scheme.drawn,
-        "forms": {label: type(rows).__name__ for label, rows in batches.items()},
-        "names": names,
-    }
-    arrays: dict[str, Any] = {"header": np.frombuffer(json.dumps(header, default=str).encode(), np.uint8)}
+    return {"scheme": scheme.name, "settings": settings, "dim": scheme.asked_dim, "seed": scheme.seed}
+
+
+def write_archive(path: FilePath, header: dict[str, Any], batches: Mapping[str, Rows], others: dict[str, Any]) -> None:
+    """``batches`` are for `stored_rows` to read, and ``others`` are arrays."""
+    header = header | {"forms": {label: type(rows).__name__ for label, rows in batches.items()}}
+    arrays: dict[str, Any] = others | {"header": np.frombuffer(json.dumps(header, default=str).encode(), np.uint8)}
     for label, rows in batches.items():
         arrays |= {f"{label}.{name}": array for name, array in rows.to_stored().items()}
     with replacing(path) as file:
         np.savez(file, **arrays)
 
 
-def read(path: FilePath, assemble: Callable[[dict[str, Any]], Scheme]) -> tuple[list[str], Vector]:
-    """The names and vectors in a file. ``assemble`` makes the scheme that a header describes."""
+def read_archive(path: FilePath, unpack: Callable[[dict[str, Any], Mapping[str, np.ndarray]], Loaded]) -> Loaded:
+    """What ``unpack`` makes of a file's header and arrays."""
     if not isinstance(path, str | os.PathLike):
-        raise VsaError(f"expected the path of a codebook, not {path!r:.80}")
+        raise VsaError(f"expected the path of a codebook or model, not {path!r:.80}")
     try:
         with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             entries = zipfile.ZipFile(file).infolist()
             check_memory(sum(entry.file_size for entry in entries), "its contents", "split it")
-            return _unpack(archive, assemble)
+            return unpack(json.loads(archive["header"].tobytes()), archive)
     except OSError as error:
-        raise VsaError(f"cannot read the codebook {path}: {error.strerror or error}") from None
+        raise VsaError(f"cannot read {path}: {error.strerror or error}") from None
     except VsaError as error:
-        raise VsaError(f"cannot load the codebook {path}: {error}") from None
+        raise VsaError(f"cannot load {path}: {error}") from None
     except Exception as error:  # zipfile and NumPy raise a dozen kinds for damage
-        raise VsaError(f"{path} is not a codebook file, or is damaged ({error})") from None
+        raise VsaError(f"{path} is not a codebook or model file, or is damaged ({error})") from None
 
 
-def _unpack(archive: Mapping[str, np.ndarray], assemble: Callable[..., Scheme]) -> tuple[list[str], Vector]:
-    header = json.loads(archive["header"].tobytes())
-    if header["format"] != FORMAT:
+def check_format(header: dict[str, Any], name: str, version: int) -> None:
+    if header["format"] != name:
         raise ValueError(f"its format is {header['format']!r}")
-    if header["version"] != VERSION:
-        raise VsaError(f"it has format version {header['version']}, and this release reads {VERSION}; upgrade")
+    if header["version"] != version:
+        raise VsaError(f"it has format version {header['version']}, and this release reads {version}; upgrade")
+
+
+def stored_rows(
+    header: dict[str, Any], archive: Mapping[str, np.ndarray], label: str, scheme: Scheme, template: Rows
+) -> Rows:
+    """One of the batches of `write_archive`, checked against a row of its kind."""
+    arrays = {name.partition(".")[2]: archive[name] for name in archive if name.startswith(f"{label}.")}
+    return {form.__name__: form for form in scheme.space.forms}[header["forms"][label]].from_stored(arrays, template)
+
+
+def write(path: FilePath, names: list[str], vectors: Vector) -> None:
+    """A codebook file."""
+    scheme = vectors.scheme
+    header = {"format": FORMAT, "version": VERSION, **described(scheme), "drawn": scheme.drawn, "names": names}
+    write_archive(
+        path, header, {"rows": vectors.rows} | ({} if vectors.totals is None else {"totals": vectors.totals}), {}
+    )
+
+
+def unpack(
+    header: dict[str, Any], archive: Mapping[str, np.ndarray], assemble: Callable[[dict[str, Any]], Scheme]
+) -> tuple[list[str], Vector]:
+    """The names and vectors in a codebook file. ``assemble`` makes the scheme that a header describes."""
+    check_format(header, FORMAT, VERSION)
     if not isinstance(header["names"], list):
         raise ValueError("its names are not a list")
     scheme = assemble(header)
     symbol = scheme.reseeded(0).symbols(1).rows
     symbols, roles = header["drawn"]
     scheme.drawn = [whole_number(count, "the count of vectors drawn") for count in (symbols, roles)]
-    forms = {form.__name__: form for form in scheme.space.forms}
 
     def batch(label: str, template: Rows) -> Rows:
-        arrays = {name.partition(".")[2]: archive[name] for name in archive if name.startswith(f"{label}.")}
-        rows = forms[header["forms"][label]].from_stored(arrays, template)
-        if len(rows) != len(header["names"]):
+        if len(rows := stored_rows(header, archive, label, scheme, template)) != len(header["names"]):
             raise ValueError(f"{len(header['names'])} names for {len(rows)} vectors")
         return rows
 

@@ -30,6 +30,7 @@ def add_grid(parser: argparse.ArgumentParser, dim_help: str, bytes_help: str, tr
     axis("--correlation", float, "the similarity of any two symbols", metavar="R")
     add("--codebook", metavar="FILE.npy", help="your own symbols, one a row")
     add("--data", metavar="PATH", help="the file or folder that the task reads")
+    add("--test", metavar="PATH", help="for classify: the file of test rows (default: rows are held out)")
     add(
         "--set",
         action="append",
@@ -53,7 +54,7 @@ def _values(text: str) -> list[str]:
 
 
 def run_grid(call: Callable[..., Any], args: argparse.Namespace, **more: Any) -> None:
-    options: dict[str, Any] = {} if args.data is None else {"data": [args.data]}
+    options: dict[str, Any] = {name: [path] for name in ("data", "test") if (path := getattr(args, name)) is not None}
     for setting in args.set:
         name, _, text = (part.strip() for part in setting.partition("="))
         if not text or name in (*_AXES, *more, "task", "progress"):

@@ -96,13 +96,21 @@ def build(plan: Blueprint, dim: int, seed: int = 0) -> Scheme:
 
 
 def fitted_scheme(spec: str, dim: int, seed: int = 0, roles: int | None = None) -> Scheme:
-    """The scheme at the largest valid size up to ``dim``, suited to that many roles."""
+    """The scheme at the largest valid size up to ``dim``, suited to that many roles.
+
+    >>> fitted_scheme("vtb", 1000).dim
+    961
+    """
     plan = blueprint(spec, roles)
     return build(plan, plan.valid_dim(whole_number(dim, "dim", 1, MAX_DIM), -1) or dim, seed)
 
 
 def example_scheme(spec: str, roles: int | None = None) -> Scheme:
-    """The scheme at some valid size, which shows whether it can be assembled at all."""
+    """The scheme at some valid size, which shows whether it can be assembled at all.
+
+    >>> example_scheme("hrr").space.kind
+    'real'
+    """
     plan = blueprint(spec, roles)
     if not plan.accepts_dim(dim := plan.valid_dim(DEFAULT_DIM, 1) or MAX_DIM):
         rules = " and ".join(choice.part.size_rule for choice in plan.choices if choice.part.size_rule)
@@ -111,14 +119,32 @@ def example_scheme(spec: str, roles: int | None = None) -> Scheme:
 
 
 def scheme(spec: str, dim: int = DEFAULT_DIM, seed: int = 0) -> Scheme:
-    """A scheme by name, with any options and replaced operations: ``scheme("map:superposition=sign", 2048)``."""
+    """A scheme by name.
+
+    Args:
+        spec: The name, with any options and replaced operations, joined by colons.
+        dim: The components in one bound pair.
+        seed: Fixes every draw.
+
+    Returns:
+        A `Scheme`, which makes vectors and computes with them.
+
+    >>> scheme("map:superposition=sign", 2048)
+    scheme('map:superposition=sign', dim=2048, seed=0)
+    """
     return build(blueprint(spec), dim, seed)
 
 
-def load(path: FilePath) -> Codebook:
-    """Read a saved codebook. Its ``scheme`` goes on drawing where the saved one stopped."""
-    names, vectors = storage.read(
-        path,
-        lambda header: build(blueprint(header["scheme"], stored=header["settings"]), header["dim"], header["seed"]),
-    )
+def stored_scheme(header: Mapping[str, Any]) -> Scheme:
+    """The scheme that a saved file describes."""
+    return build(blueprint(header["scheme"], stored=header["settings"]), header["dim"], header["seed"])
+
+
+def stored_codebook(header: dict[str, Any], archive: Mapping[str, Any]) -> Codebook:
+    names, vectors = storage.unpack(header, archive, stored_scheme)
     return Codebook(vectors.scheme, names, vectors)
+
+
+def load(path: FilePath) -> Codebook:
+    """Read a codebook file. `vsa_bench.load` reads models too."""
+    return storage.read_archive(path, stored_codebook)

@@ -21,7 +21,16 @@ hookimpl = pluggy.HookimplMarker(PROJECT)
 
 @dataclass(frozen=True)
 class Recipe:
-    """A named scheme. Each part is a registered name or a class; those left out come from ``base``."""
+    """A named scheme. Each part is a registered name or a class; those left out come from ``base``.
+
+    Args:
+        base: A scheme string.
+        space, binding, superposition, quotation, cleanup: The parts.
+        options: Values for the parts' options, which users may replace.
+
+    >>> Recipe(base="map", superposition="sign").featured
+    True
+    """
 
     base: str | None = None
     space: str | type[Space] | None = None
@@ -44,7 +53,10 @@ KINDS: dict[str, tuple[str, type]] = {
     "cleanup": ("vsa_cleanups", Cleanup),
     "noise": ("vsa_noise_models", Noise),
     "task": ("vsa_tasks", Task),
+    # The base classes of these lie in later packages, which check for them.
     "dynamics": ("vsa_dynamics", Configurable),
+    "encoder": ("vsa_encoders", Configurable),
+    "learner": ("vsa_learners", Configurable),
 }
 
 # No hook takes arguments, which is all that pluggy reads from a specification. docs/hooks.md describes them.

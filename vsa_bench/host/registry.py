@@ -197,6 +197,15 @@ def register(plugin: object, name: str | None = None) -> str:
     """Add a plugin: the path of a Python file, or a module, class or object with hooks. Returns its name.
 
     Registering again under the same name replaces it, so a notebook cell can be run twice.
+
+    >>> from vsa_bench.plugin import hookimpl
+    >>> class Mine:
+    ...     @hookimpl
+    ...     def vsa_schemes(self):
+    ...         return {"signed": Recipe(base="hrr", superposition="sign")}
+    >>> register(Mine)
+    'Mine'
+    >>> unregister("Mine")
     """
     if isinstance(plugin, str | os.PathLike):
         return register(PluginFile.read(plugin), name or Path(plugin).stem)
@@ -219,6 +228,7 @@ def register_files(paths: Iterable[FilePath]) -> None:
 
 
 def unregister(name: str) -> None:
+    """Remove a plugin, by the name that `register` returned; it has an example."""
     plugins = registry().plugins
     if plugins.pop(f"{name} (local)", None) is None and plugins.pop(str(name), None) is None:
         raise VsaError(unknown_name("plugin", name, plugins))

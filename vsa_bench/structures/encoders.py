@@ -14,26 +14,32 @@ from vsa_bench.algebra.vector import Vector
 from vsa_bench.checks import expected, one_of, whole_number
 from vsa_bench.errors import Unsupported, VsaError, check_memory
 from vsa_bench.structures.codec import a_scheme
+from vsa_bench.structures.counted_sums import BATCH_BYTES, RecordSums
 from vsa_bench.structures.ngrams import NgramSums, character_codes, check_ngrams
+from vsa_bench.structures.powers import has_powers, powers
 
 _NUMBER, _POSITIVE = option(0.0), option(1.0, minimum=1e-300)
 _LEAST_FALL = 1e-5
 """The fall in similarity that a search in float32 is sure to see."""
 
 
-class Encoder(Protocol):
+class ValueEncoder(Protocol):
     scheme: Scheme
 
     def encode(self, values: Any) -> Vector: ...
 
 
-def _numbers(values: Any) -> np.ndarray:
+def _numbers(values: Any, width: int = 1) -> np.ndarray:
+    """One number or a list of them or, with a width above 1, one point or a list of points."""
     try:
         array = np.asarray(values)
     except ValueError:
         array = np.array(None)
-    if array.dtype.kind not in "biuf" or array.ndim > 1:
-        raise VsaError(f"expected a number or a flat list of numbers, not {repr(values)[:80]}")
+    if width == 1 and array.shape[1:] == (1,):  # a table of one column
+        array = array[:, 0]
+    if array.dtype.kind not in "biuf" or array.ndim > 1 + (width > 1) or (width > 1 and array.shape[-1:] != (width,)):
+        wanted = "a number or a flat list of numbers" if width == 1 else f"{width} numbers, or rows of {width}"
+        raise VsaError(f"expected {wanted}, not {repr(values)[:80]}")
     if not np.isfinite(array).all():
         raise VsaError("cannot encode NaN or infinity")
     return array.astype(np.float64)
@@ -46,8 +52,8 @@ def _fresh_stream(scheme: Scheme) -> Stream:
 
 
 def _values_at(index: np.ndarray, values: np.ndarray, single: bool) -> Any:
-    found = np.where(index < 0, np.nan, values[index])
-    return float(found[0]) if single else found
+    found = np.where(index < 0, np.nan, values[index].T).T
+    return found[0].tolist() if single else found
 
 
 def _neighbours_differ(codes: Vector) -> bool:
@@ -106,14 +112,32 @@ class _Levels:
         check_memory(8 * levels * a_scheme(scheme).space.real_dim, "the levels", "use fewer")
         return levels
 
+    def _places(self, numbers: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def encode(self, values: Any) -> Vector:
+        """The nearest level to a number, or a batch for numbers of shape (count,)."""
+        return self.vectors[self._places(_numbers(values))]
+
     def decode(self, vectors: Vector) -> Any:
-        """The value of the nearest level: a number, or an array for a batch."""
+        """The value of the nearest level: a number, or an array of shape (count,) for a batch."""
         vectors = self.scheme.own(vectors)
         return _values_at(self.scheme.nearest(vectors, self.vectors).index, self.values, vectors.single)
 
 
 class LevelEncoder(_Levels):
-    """Numbers from ``low`` to ``high``. Similarity falls in a straight line, to 0 between the two ends."""
+    """Numbers from ``low`` to ``high``. Similarity falls in a straight line, to 0 between the two ends.
+
+    Args:
+        scheme: Gives the two symbols between which the levels lie.
+        low, high: The range. Numbers out of it take the end levels.
+        levels: How many there are. ``vectors`` holds them, and ``values`` their numbers.
+
+    >>> import vsa_bench as vsa
+    >>> heat = LevelEncoder(vsa.scheme("bsc", 1024), -20, 40, levels=13)
+    >>> heat.decode(heat.encode([4, 99])).tolist()
+    [5.0, 40.0]
+    """
 
     def __init__(self, scheme: Scheme, low: float = 0.0, high: float = 1.0, levels: int = 100) -> None:
         self.low, self.high = _NUMBER.parse("low", low), _NUMBER.parse("high", high)
@@ -122,87 +146,82 @@ class LevelEncoder(_Levels):
         shares = np.linspace(0, 1, self._count(scheme, levels))
         super().__init__(scheme, np.linspace(self.low, self.high, levels), np.zeros(levels), shares)
 
-    def encode(self, values: Any) -> Vector:
-        """The nearest level to a number, or to each of a list. Numbers out of range take the end levels."""
-        shares = (np.clip(_numbers(values), self.low, self.high) - self.low) / (self.high - self.low)
-        return self.vectors[np.rint(shares * (len(self.values) - 1)).astype(np.intp)]
+    def _places(self, numbers: np.ndarray) -> np.ndarray:
+        shares = (np.clip(numbers, self.low, self.high) - self.low) / (self.high - self.low)
+        return np.rint(shares * (len(self.values) - 1)).astype(np.intp)
 
 
 class CircularEncoder(_Levels):
-    """Numbers that repeat with a ``period``. Similarity falls in a straight line, to 0 at half a period."""
+    """Numbers that repeat with a ``period``. Similarity falls in a straight line, to 0 at half a period.
+
+    Args:
+        scheme: Gives the two symbols between which the levels lie.
+        period: The distance at which numbers are the same.
+        levels: How many there are in a period.
+
+    >>> import vsa_bench as vsa
+    >>> hour = CircularEncoder(vsa.scheme("bsc", 1024), period=24, levels=24)
+    >>> hour.decode(hour.encode(25))
+    1.0
+    """
 
     def __init__(self, scheme: Scheme, period: float = 2 * math.pi, levels: int = 100) -> None:
         self.period = _POSITIVE.parse("period", period)
         turns = np.arange(self._count(scheme, levels)) / levels
         super().__init__(scheme, turns * self.period, np.maximum(2 * turns - 1, 0), np.minimum(2 * turns, 1))
 
-    def encode(self, values: Any) -> Vector:
+    def _places(self, numbers: np.ndarray) -> np.ndarray:
         count = len(self.values)
-        return self.vectors[np.rint(_numbers(values) % self.period / self.period * count).astype(np.intp) % count]
-
-
-def _phasors(scheme: Scheme, angles: np.ndarray) -> np.ndarray:
-    return np.exp(1j * angles)
-
-
-def _spectra(scheme: Scheme, angles: np.ndarray) -> np.ndarray:
-    dim = angles.shape[1]
-    spectrum = np.ones((len(angles), dim // 2 + 1), complex)  # the real frequencies cannot turn
-    spectrum[:, 1 : (dim + 1) // 2] = np.exp(1j * angles[:, 1 : (dim + 1) // 2])
-    return np.fft.irfft(spectrum, dim) * scheme.space.symbol_length
-
-
-def _residues(scheme: Scheme, angles: np.ndarray) -> np.ndarray:
-    modulus = getattr(scheme.space, "modulus", 1)
-    return np.rint(angles * (modulus / (2 * math.pi))) % modulus
+        return np.rint(numbers % self.period / self.period * count).astype(np.intp) % count
 
 
 class FractionalPowerEncoder:
     """Any real number, as a power of one base vector, so that ``encode(a) * encode(b)`` is ``encode(a + b)``.
 
-    The similarity of two numbers d apart is ``sinc(d / scale)`` or, with ``kernel="gaussian"``,
-    ``exp(-(d / scale)^2 / 2)``. The binding must add angles: of components, of frequencies, or of residues.
+    Args:
+        scheme: Its binding must add angles: of components, of frequencies, or of residues.
+        scale, kernel: The similarity of two numbers d apart is ``sinc(d / scale)`` or, with ``"gaussian"``,
+            ``exp(-(d / scale)^2 / 2)``.
+        dimensions: The coordinates of a point. Each has its own base, and their powers are bound, so their
+            similarities multiply.
+
+    >>> import vsa_bench as vsa
+    >>> place = FractionalPowerEncoder(vsa.scheme("fhrr", 1024), dimensions=2)
+    >>> place.decode(place.encode([1, 2]) * place.encode([3, 0.5]), [[1, 2], [4, 2.5], [2.5, 4]])
+    [4.0, 2.5]
     """
 
-    def __init__(self, scheme: Scheme, scale: float = 1.0, kernel: str = "sinc") -> None:
+    def __init__(self, scheme: Scheme, scale: float = 1.0, kernel: str = "sinc", dimensions: int = 1) -> None:
         self.scheme, self.scale = a_scheme(scheme), _POSITIVE.parse("scale", scale)
         self.kernel = option("", choices=["sinc", "gaussian"]).parse("kernel", kernel)
-        rng, dim = _fresh_stream(scheme), scheme.dim
-        self._rates = rng.uniform(dim, -math.pi, math.pi) if self.kernel == "sinc" else rng.normal(dim)
-        for self._form in (_phasors, _spectra, _residues):
-            if self._adds():
-                return
-        raise Unsupported(
-            f"{scheme.name!r} has no fractional powers, since its binding does not add angles; "
-            "use a LevelEncoder, or a scheme such as fhrr or hrr"
-        )
-
-    def _powers(self, exponents: np.ndarray) -> Vector:
-        check_memory(32 * exponents.size * self.scheme.dim, "the powers")
-        array = self._form(self.scheme, np.outer(exponents, self._rates))
-        return Vector(self.scheme, self.scheme.space.wrap(array), exponents.ndim == 0)
-
-    def _adds(self) -> bool:
-        """Whether binding adds exponents in this form, and different exponents give different vectors."""
-        left, right = np.array([0.7, -12.3, 31.4]), np.array([9.1, 2.6, -7.9])
-        try:
-            total, first = self._powers(left + right), self._powers(left)
-            added = self.scheme.similarity(first * self._powers(right), total, paired=True)
-        except VsaError:  # the space does not hold this form
-            return False
-        return bool(added.min() > 0.85 > self.scheme.similarity(first, total, paired=True).min())
+        self.dimensions = whole_number(dimensions, "dimensions", 1)
+        check_memory(12 * self.dimensions * scheme.dim, "the bases")
+        rng, shape = _fresh_stream(scheme), (self.dimensions, scheme.dim)
+        self._rates = rng.uniform(shape, -math.pi, math.pi) if self.kernel == "sinc" else rng.normal(shape)
+        if not has_powers(scheme):
+            raise Unsupported(
+                f"{scheme.name!r} has no fractional powers, since its binding does not add angles; "
+                "use a LevelEncoder, or a scheme such as fhrr or hrr"
+            )
 
     def encode(self, values: Any) -> Vector:
-        numbers = _numbers(values)
+        """One vector for a number or a point, or a batch for the shape (count,) or (count, dimensions)."""
+        numbers = _numbers(values, self.dimensions)
         if np.abs(numbers).max(initial=0) > 1e12 * self.scale:
             raise VsaError("past 1e12 times scale, an angle loses its precision; raise scale, or shift the numbers")
-        return self._powers(numbers / self.scale)
+        exponents = numbers.reshape(-1, self.dimensions) / self.scale
+        check_memory(2 * len(exponents) * self.scheme.space.symbol_bytes, "the powers")
+        step = max(1, BATCH_BYTES // 32 // self.scheme.dim)
+        blocks = (exponents[first : first + step] for first in range(0, len(exponents), step))
+        vectors = self.scheme.stack(powers(self.scheme, block @ self._rates) for block in blocks)
+        return vectors[0] if numbers.ndim == (self.dimensions > 1) else vectors
 
     def decode(self, vectors: Vector, candidates: Any) -> Any:
-        """The most similar of some numbers, such as ``np.linspace(0, 10, 101)``."""
-        values, vectors = np.unique(_numbers(candidates)), self.scheme.own(vectors)
+        """For each vector, the most similar of some numbers, such as ``np.linspace(0, 10, 101)``, or of some points."""
+        values = np.array(_numbers(candidates, self.dimensions), ndmin=1 + (self.dimensions > 1))
+        values, vectors = np.unique(values, axis=0), self.scheme.own(vectors)
         codes = self.encode(values)
-        if _neighbours_differ(codes):
+        if self.dimensions == 1 and _neighbours_differ(codes):
             return _values_at(self.scheme.nearest(vectors, codes).index, values, vectors.single)
         # Similarity is flat at its peak, so close candidates are compared in float64.
         queries, points = (self.scheme.embed(each).astype(np.float64) for each in (vectors.as_batch(), codes))
@@ -221,7 +240,15 @@ class FractionalPowerEncoder:
 class NgramEncoder:
     """A text as the superposition of its n-grams, where a b c is ``bind(quote(a, 2), quote(b, 1), c)``.
 
-    A text is a string of characters or a tuple of words. `symbols` gains a fresh symbol for each new one.
+    Args:
+        scheme: Its quotation must keep order.
+        n: The length of an n-gram.
+        symbols: The codebook of characters or words, which gains a fresh symbol for each new one.
+
+    >>> import vsa_bench as vsa
+    >>> grams = NgramEncoder(s := vsa.scheme("map", 1024), n=3)
+    >>> int(s.cleanup(grams.encode("a brown box"), grams.encode(["the brown fox", "der braune Fuchs"])).index)
+    0
     """
 
     def __init__(self, scheme: Scheme, n: int = 3, symbols: Codebook | None = None) -> None:
@@ -233,8 +260,11 @@ class NgramEncoder:
         scheme.own(self.symbols)
 
     def encode(self, texts: str | tuple[str, ...] | Iterable[str | Sequence[str]]) -> Vector:
-        """One vector for a text, or a batch for a list of texts."""
+        """One vector for a text, which is a string or a tuple of words; a batch for a list, array or column of them."""
         single = isinstance(texts, str | tuple)
+        if hasattr(texts, "__array__"):  # in a table, the cells of a row are its words
+            cells = np.asarray(texts)
+            texts = (cells[:, 0] if cells.shape[1:] == (1,) else cells).tolist()
         batch: list[Any] = [texts] if single or not isinstance(texts, Iterable) else list(texts)
         for place, text in enumerate(batch):
             if len(expected(text, str | tuple | list, "a text, as a string or a tuple of words")) < self.n:
@@ -261,13 +291,39 @@ def _coded(texts: list[Any]) -> tuple[list[str], np.ndarray]:
     return list(places), np.array([places[word] for word in words], np.int32)
 
 
+def _cells(column: Any) -> np.ndarray:
+    """A column of a DataFrame, with None or NaN wherever it is missing."""
+    cells = column.to_numpy()
+    return np.where(column.isna(), np.array(None), cells) if cells.dtype == object else cells
+
+
+def _is_filled(cells: np.ndarray) -> np.ndarray:
+    if cells.dtype != object:
+        return cells == cells
+    return np.array([not (cell is None or (isinstance(cell, float | np.floating) and cell != cell)) for cell in cells])
+
+
+def _name_in(codebook: Codebook, value: Any) -> str:
+    """In an array, or beside a missing cell, a whole number has become a float."""
+    whole = isinstance(value, float) and value.is_integer() and str(value) not in codebook
+    return str(int(value) if whole else value)
+
+
 class RecordEncoder:
     """A record as the superposition of ``bind(role of field, code of value)``.
 
-    ``fields`` gives each field an encoder, or a codebook of its possible values. Fields may share one.
+    Args:
+        scheme: Gives a fresh role to each field.
+        fields: For each field's name, an encoder, or a codebook of its possible values. Fields may share one.
+
+    >>> import vsa_bench as vsa
+    >>> level = LevelEncoder(s := vsa.scheme("bsc", 4096), 0, 4, levels=5)
+    >>> sensors = RecordEncoder(s, {"x": level, "y": level, "z": level})
+    >>> sensors.decode(sensors.encode(np.array([[0, 4, 2], [3, 1, np.nan]])), "y").tolist()
+    [4.0, 1.0]
     """
 
-    def __init__(self, scheme: Scheme, fields: Mapping[str, Encoder | Codebook]) -> None:
+    def __init__(self, scheme: Scheme, fields: Mapping[str, ValueEncoder | Codebook]) -> None:
         if not isinstance(fields, Mapping) or not fields:
             raise VsaError("fields must be a dict from each field's name to an encoder or a codebook")
         for name, coder in fields.items():
@@ -276,36 +332,73 @@ class RecordEncoder:
         self.scheme, self.fields = scheme, dict(fields)
         self.roles = scheme.codebook(fields, scheme.roles(len(fields)))
 
-    def encode(self, records: Mapping[str, Any] | Iterable[Mapping[str, Any]]) -> Vector:
-        """One vector for a dict, or a batch for a list of them. A field that is absent or None is left out."""
-        single = isinstance(records, Mapping)
-        batch: list[Any] = [records] if single or not isinstance(records, Iterable) else list(records)
-        columns: dict[str, dict[int, Any]] = {name: {} for name in self.fields}
-        for place, record in enumerate(batch):
-            expected(record, Mapping, "a record, as a dict from fields to values")
-            filled = [(name, value) for name, value in record.items() if value is not None]
-            if not filled:
-                raise VsaError(f"record {place} fills no field")
-            for name, value in filled:
-                columns[self._known(name)][place] = value
-        if not batch:
-            return self.scheme.symbols(0)
-        owners = np.array([place for column in columns.values() for place in column])
-        check_memory(2 * len(owners) * self.scheme.binding.bytes_at_depth(1), "the fields", "encode fewer records")
-        terms = self.scheme.stack(self._bound(name, [*column.values()]) for name, column in columns.items() if column)
-        vectors = self.scheme.superpose(terms[np.argsort(owners, kind="stable")], groups=np.bincount(owners))
+    def encode(self, records: Any) -> Vector:
+        """One vector for a dict, or a batch for many. A field that is absent, None or NaN is left out.
+
+        Args:
+            records: A dict, a list of dicts, a DataFrame, or an array of shape (records, fields) or (fields,).
+        """
+        single = isinstance(records, Mapping) or (isinstance(records, np.ndarray) and records.ndim == 1)
+        count, columns = self._columns(records)
+        filled = np.zeros((count, len(self.fields)), bool)
+        for place, name in enumerate(self.fields):
+            filled[:, place] = _is_filled(columns[name]) if name in columns else False
+        for place in np.flatnonzero(~filled.any(axis=1)).tolist():
+            raise VsaError(f"record {place} fills no field")
+        check_memory(8 * count * self.scheme.space.real_dim, "the records' vectors", "encode fewer at a time")
+        fresh = sum(not isinstance(coder, _Levels | Codebook) for coder in self.fields.values())  # a code for each cell
+        step = max(1, int(BATCH_BYTES // max(fresh * self.scheme.space.symbol_bytes, 16 * len(self.fields))))
+        blocks = (slice(first, first + step) for first in range(0, count, step))
+        vectors = self.scheme.stack(self._encoded(columns, filled, block) for block in blocks)
         return _unsaturated(vectors, "record")[0 if single else slice(None)]
+
+    def _columns(self, records: Any) -> tuple[int, dict[str, np.ndarray]]:
+        """The number of records, and an array of that length for each field that is given."""
+        if hasattr(records, "columns"):
+            frame = records.rename(columns=str)
+            return len(frame), {self._known(name): _cells(frame[name]) for name in frame.columns}
+        if isinstance(records, np.ndarray) and not (records.size and isinstance(records.flat[0], Mapping)):
+            if records.ndim not in (1, 2) or records.shape[-1] != len(self.fields):
+                raise VsaError(
+                    f"expected a column for each of the {len(self.fields)} fields, not shape {records.shape}"
+                )
+            return len(table := np.atleast_2d(records)), dict(zip(self.fields, table.T, strict=True))
+        batch = [records] if isinstance(records, Mapping) or not isinstance(records, Iterable) else list(records)
+        columns = {name: np.full(len(batch), None, object) for name in self.fields}
+        for place, record in enumerate(batch):
+            for name, value in expected(record, Mapping, "a record, as a dict from fields to values").items():
+                if value is not None:
+                    columns[self._known(name)][place] = value
+        return len(batch), columns
 
     def _known(self, field: str) -> str:
         return one_of(expected(field, str, "the name of a field"), "field", self.fields)
 
-    def _bound(self, field: str, values: list[Any]) -> Vector:
-        coder = self.fields[field]
+    def _encoded(self, columns: dict[str, np.ndarray], filled: np.ndarray, block: slice) -> Vector:
+        places = np.full(filled[block].shape, -1, np.int32)
+        codes: list[Vector] = []
+        starts: dict[int, int] = {}  # of each batch of codes among them all
+        size = 0
+        for field, (name, present) in enumerate(zip(self.fields, filled[block].T, strict=True)):
+            if present.any():
+                own, index = self._coded(name, columns[name][block][present])
+                if id(own) not in starts:
+                    starts[id(own)], size = size, size + len(own)
+                    codes.append(own)
+                places[present, field] = starts[id(own)] + index
+        return RecordSums(self.roles.vectors, self.scheme.stack(codes)).encode(places)
+
+    def _coded(self, field: str, cells: np.ndarray) -> tuple[Vector, Any]:
+        """A batch of codes, and the place in it of each value."""
+        coder, values = self.fields[field], cells.tolist() if cells.dtype.kind in "OU" else cells
         try:
-            codes = coder[[str(value) for value in values]] if isinstance(coder, Codebook) else coder.encode(values)
+            if isinstance(coder, Codebook):
+                return coder.vectors, np.array([coder.index(_name_in(coder, value)) for value in cells.tolist()])
+            if isinstance(coder, _Levels) and type(coder).encode is _Levels.encode:
+                return coder.vectors, coder._places(_numbers(values))
+            return coder.encode(cells.tolist()), np.arange(len(cells))
         except VsaError as error:
             raise VsaError(f"in the field {field!r}: {error}") from None
-        return self.scheme.bind(self.roles[field], codes)
 
     def decode(self, vectors: Vector, field: str, *more: Any) -> Any:
         """The value of one field, for a vector or each of a batch. ``more`` goes to its encoder's ``decode``."""

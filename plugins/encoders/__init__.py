@@ -1,0 +1,1 @@
+"""Encoders, which turn the rows of a table into vectors."""

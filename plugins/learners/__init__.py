@@ -1,0 +1,1 @@
+"""Learners, which make a vector for each class."""
