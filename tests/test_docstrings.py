@@ -1,8 +1,11 @@
-"""Runs the `>>>` examples in every docstring of the host and the bundled plugins."""
+"""Every public call has a docstring with its arguments and an example, and every `>>>` example runs."""
 
 import ast
 import doctest
 import importlib
+import importlib.util
+import inspect
+import re
 from pathlib import Path
 
 import pytest
@@ -12,6 +15,62 @@ from vsa_bench.host.registry import registry
 ROOT = Path(__file__).resolve().parents[1]
 PACKAGES = {"vsa_bench": "vsa_bench", "plugins": "vsa_bench_plugins"}
 SOURCES = {path: path.read_text("utf-8") for folder in PACKAGES for path in sorted((ROOT / folder).rglob("*.py"))}
+PUBLIC = ["vsa_bench", *(f"vsa_bench.{name}" for name in ("structures", "harmony", "grammar", "learn", "plugin"))]
+MANUAL = "\n".join(page.read_text("utf-8") for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")])
+MANUAL_CODE = "\n".join(re.findall(r"```python.*?```|(?<!`)`[^`\n]+`", MANUAL, re.DOTALL))
+
+# Public calls whose docstrings still fall short. Take a name off once it is done, and add none.
+UNFINISHED = set(
+    """
+    Cleanup Cleanup.check_scheme Cleanup.clean Cleanup.clean_rows Cleanup.decode Cleanup.nearest Noise.apply
+    Noise.bit_errors Noise.cell_capacity Noise.cells Noise.convert Noise.corrupt Noise.corrupt_bits Noise.factors
+    Noise.similarity_kept Noise.stored_bits Binding.bind Binding.bind_and_add Binding.bind_rows Binding.bytes_at_depth
+    Binding.draw_keys Binding.draw_roles Binding.inverse Binding.separates Binding.unbind Binding.unbind_filler
+    Binding.unbind_rows Binding.unbinding_operations Quotation.quote Superposition.add Superposition.add_up
+    Superposition.for_long_sums Superposition.lift Superposition.member_similarity Superposition.settle Scheme
+    Scheme.add Scheme.bind Scheme.cleanup Scheme.codebook Scheme.embed Scheme.from_numpy Scheme.inverse Scheme.nearest
+    Scheme.normalize Scheme.own Scheme.quote Scheme.recall Scheme.record Scheme.rescale Scheme.reseeded Scheme.roles
+    Scheme.scale Scheme.similarity Scheme.stack Scheme.superpose Scheme.symbols Scheme.to_numpy Scheme.unbind
+    Scheme.unquote BitSpace SignSpace SignSpace.multiply Space.add Space.add_up Space.cells Space.comparable
+    Space.comparison_operations Space.draw Space.draw_correlated Space.embed Space.held Space.hold Space.join
+    Space.nearest Space.normalize Space.shape_for Space.similarities Space.stored_bits Space.symbols_near Space.unembed
+    Space.validate Space.wrap Task.assumes Task.bits_recalled Task.check Task.conclusions Task.conversion Task.extras
+    Task.ignores_load Task.ignores_scheme Task.items_within Task.open_keys Task.probes Task.query_operations
+    Task.roles_kept Task.roles_needed Task.theory Task.widened Trial Trial.codebook Trial.cues Trial.keys Trial.recall
+    Trial.stored Trial.symbols Encoding Encoding.adjoint Encoding.adjoint_each Encoding.embed Encoding.forward
+    Encoding.forward_each Encoding.place Encoding.queries
+    size
+    rank typology evaluate ranking_weights winners fit Tableau Tableau.label Tableaux read_tableaux anneal_tableaux
+    tableau_grammar DerivationGrid DerivationGrid.derivation NormalForm NormalForm.harmonic_grammar NormalForm.harmony
+    NormalForm.tree Parse RewriteGrammar.from_text read_grammar
+    Batch Batch.activations Batch.advance Batch.answers Batch.begin Batch.best_harmony Batch.diverged Batch.draws
+    Batch.nanoseconds Batch.noise_factors Batch.proof Batch.size Batch.stream LaneBatch LaneBatch.by_run
+    LaneBatch.in_lanes LaneBatch.place Moments Step Bindings.index Bindings.indices Bindings.label Bindings.state_of
+    Component Component.ascend Component.diffuse Component.faithfulness Component.harmony Component.markedness
+    Component.unit_harmony Component.velocity ConstrainedGrammar.faults Dynamics.climbs_neurons Dynamics.forces
+    Dynamics.kernel Dynamics.lam Dynamics.noise Dynamics.noise_factors Dynamics.relaxation Dynamics.start
+    Dynamics.step_size Dynamics.temperature Dynamics.variants find_dynamics Overlap Overlap.of Overlap.weight_counts
+    error_rate faithful HarmonicGrammar HarmonicGrammar.clamped HarmonicGrammar.clamped_harmony HarmonicGrammar.free
+    HarmonicGrammar.from_arrays HarmonicGrammar.harmonies HarmonicGrammar.load HarmonicGrammar.reweighted
+    HarmonicGrammar.wiring HarmonicGrammar.with_input Landscape Landscape.by_role Landscape.harmony Landscape.net_input
+    Landscape.one_hot Landscape.softmax Landscape.winners Medium Medium.activations Medium.encode Medium.hold
+    Medium.reader Medium.similarities Medium.step LinearAssociator LinearAssociator.from_pairs LinearAssociator.network
+    Network Network.connect Network.input_to Network.run Annealed Outcome Proof Trace as_grammar describe_threshold
+    optimum random_grammar Realization Realization.activations Realization.bound Realization.component
+    Realization.encode Realization.harmony Realization.markedness_weights realize Sampled Sampled.probability through
+    Simulation Units
+    example_scheme fitted_scheme Recipe unregister
+    Classifier.encode Classifier.save Classifier.similarities TrainedModel TrainedModel.answers
+    TrainedModel.encoder_bytes Encoder.check Encoder.encode Encoder.roles_needed Encoder.vectors Learner.fit
+    Learner.sketch find_learner Samples.learnt Samples.points Samples.stored Samples.vectors Table.held_out Table.split
+    example_table suited_to_long_sums
+    load
+    Report
+    redraw run
+    FractionalPowerEncoder.decode FractionalPowerEncoder.encode NgramEncoder.encode RecordEncoder.decode _Levels.decode
+    _Levels.encode
+    """.split()
+)
 
 
 def module_name(path):
@@ -29,6 +88,7 @@ def docstrings(source):
 @pytest.mark.parametrize("path", [path for path, source in SOURCES.items() if ">>> " in source], ids=module_name)
 def test_examples_run(path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.setattr(registry(), "plugins", dict(registry().plugins))
     module, report = importlib.import_module(module_name(path)), []
     runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS)  # as `pytest --doctest-modules` has
@@ -36,3 +96,74 @@ def test_examples_run(path, tmp_path, monkeypatch):
         examples = doctest.DocTestParser().get_doctest(text, dict(vars(module)), module.__name__, str(path), line - 1)
         runner.run(examples, out=report.append)
     assert runner.tries and not runner.failures, "".join(report)
+
+
+def prose_and_example(thing):
+    parts = doctest.DocTestParser().parse(inspect.cleandoc(thing.__doc__ or ""))
+    return "".join(p for p in parts if isinstance(p, str)), "".join(p.source for p in parts if not isinstance(p, str))
+
+
+def words(text):
+    return set(re.findall(r"\w+", text))
+
+
+def lacks(call, owners=(), code=MANUAL_CODE):
+    """What a docstring lacks. A method may rely on its classes' examples."""
+    prose, example = prose_and_example(call)
+    if not prose.strip() or prose.startswith(f"{call.__name__}("):  # which Python writes for a record that has none
+        return ["a docstring"]
+    if inspect.isclass(call) and issubclass(call, Exception):
+        return []
+    # Classes that only the host makes, such as results, take no arguments from a user.
+    is_called = not inspect.isclass(call) or re.search(rf"(?<!class )\b{call.__name__}\(", code + example)
+    arguments = set(inspect.signature(call).parameters) - {"self", "cls"} if is_called else set()
+    shown = example or any(call.__name__ in words(prose_and_example(owner)[1]) for owner in owners)
+    return sorted(arguments - words(prose)) + ["an example"] * (not shown)
+
+
+def public_calls():
+    """What the packages export, and the methods of those classes that the manual names, each with its classes."""
+    calls, documented = {}, words(MANUAL_CODE)
+    for package in map(importlib.import_module, filter(importlib.util.find_spec, PUBLIC)):
+        for thing in (getattr(package, name) for name in dir(package) if not name.startswith("_")):
+            if (inspect.isfunction(inspect.unwrap(thing)) or inspect.isclass(thing)) and is_ours(thing):
+                calls.setdefault(thing, [])
+                bases = list(filter(is_ours, getattr(thing, "__mro__", ())))
+                # An override keeps the meaning of the first definition, which is the one to describe.
+                for name, member in {name: member for base in bases for name, member in vars(base).items()}.items():
+                    method = getattr(member, "__func__", member)
+                    if inspect.isfunction(method) and name in documented and not name.startswith("_"):
+                        calls.setdefault(method, []).extend(bases)
+    return calls
+
+
+def is_ours(thing):
+    return thing.__module__.startswith("vsa_bench")
+
+
+def test_every_public_call_names_its_arguments_and_has_an_example():
+    calls = public_calls()
+    assert {"anneal", "Codebook", "Codebook.save", "Binding.bind"} <= {call.__qualname__ for call in calls}
+    lacking = {call.__qualname__: found for call, owners in calls.items() if (found := lacks(call, owners))}
+    assert {name: found for name, found in lacking.items() if name not in UNFINISHED} == {}
+
+
+def test_a_docstring_that_falls_short_is_noticed():
+    class Box:
+        """Holds things.
+
+        >>> Box(3).put(1, 2)
+        """
+
+        def __init__(self, size): ...
+
+        def put(self, item, place):
+            """Add an item."""
+
+        def take(self):
+            """Remove the last."""
+
+        def count(self): ...
+
+    found = [lacks(call, [Box], "") for call in (Box, Box.put, Box.take, Box.count)]
+    assert found == [["size"], ["place"], ["an example"], ["a docstring"]]
