@@ -1,5 +1,6 @@
 import contextlib
 import itertools
+import random
 from pathlib import Path
 
 import nltk
@@ -8,8 +9,9 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from vsa_bench import VsaError
-from vsa_bench.grammar import DerivationGrid, NormalForm, RewriteGrammar, parse, read_grammar
+from vsa_bench.grammar import DerivationGrid, NormalForm, RewriteGrammar, parse, random_sentence, read_grammar
 from vsa_bench.grammar.rewriting.rules import as_grammar
+from vsa_bench.harmony import anneal
 from vsa_bench.structures import Tree
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -88,6 +90,43 @@ def test_a_tree_has_one_harmony_as_a_tree_and_as_a_state(seed):
     network = form.harmonic_grammar(2)
     state = network.state_of(np.random.default_rng(seed).integers(network.starts[:-1], network.starts[1:]))
     assert form.harmony(form.tree(state)) == network.harmony(state)
+
+
+@pytest.mark.parametrize(("sentence", "count"), [("a a", 1), ("a b", 2), ("b a", 1), ("a b a", 0), ("b", 0), ("", 1)])
+def test_a_normal_form_can_be_held_to_one_sentence(sentence, count):
+    rules = RewriteGrammar.from_text("S -> A A | 'a' 'b' | \nA -> 'a' | B\nB -> 'b'")
+    form = NormalForm(rules)
+    found = [form.tree(state) for state in unpenalised_states(form.harmonic_grammar(3, sentence))]
+    assert len(found) == count and set(found) <= set(legal_trees(rules, rules.start, 3))
+    assert all(leaves(tree) == sentence.split() for tree in found)
+
+
+def leaves(tree):
+    return [label.strip("'") for _, label in sorted(tree.bindings.items()) if label.startswith("'")]
+
+
+def test_the_papers_own_encodings_are_solved_with_default_settings(no_chart):
+    english, rng = read_grammar(EXAMPLES / "english.cfg"), random.Random(1)
+    form, grid = NormalForm(english), DerivationGrid(EXAMPLES / "anbncn.cfg", 9, 10, "a a a b b b c c c")
+    trees, derived = [], []
+    for seed in range(10):
+        words = random_sentence(english, 5, rng)
+        tree = form.tree(anneal(form.harmonic_grammar(5, words), seed=seed).best.state)
+        trees.append(form.harmony(tree) == 0 and leaves(tree) == words)
+        best = anneal(grid.grammar, seed=seed).best
+        derived.append(best.harmony == 0 and grid.derivation(best.state)[-1] == "a a a b b b c c c")
+    assert sum(trees) >= 9 and sum(derived) >= 9
+    places = {
+        "0.0.0.0.0.0": "the",
+        "0.0.0.1.0.0": "dog",
+        "0.1.0.0.0.0": "saw",
+        "0.1.0.1.0.0.0.0": "a",
+        "0.1.0.1.0.1.0.0": "man",
+    }
+    assert (
+        anneal(form.harmonic_grammar(4).clamped({f"root.{at}": repr(word) for at, word in places.items()})).best.harmony
+        == 0
+    )
 
 
 def test_every_state_of_a_small_grid():

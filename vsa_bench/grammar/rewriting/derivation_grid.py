@@ -29,7 +29,16 @@ class _Rewrite(NamedTuple):
 class DerivationGrid:
     """``grammar`` has Harmony 0 on exactly the derivations of a string of terminals that fit, and less elsewhere.
 
-    ``width`` bounds every string on the way, and ``steps`` their number. With a ``sentence``, they must end in it.
+    Args:
+        grammar: Any rewrite rules, in a form that `parse` takes. A weight counts only if it is 0.
+        width: The most symbols in any string on the way.
+        steps: The most rewritings.
+        sentence: If given, the string in which the derivation must end.
+
+    >>> from vsa_bench.harmony import anneal
+    >>> grid = DerivationGrid("S -> 'a' S 'b' |", width=3, steps=2, sentence="a b")
+    >>> grid.derivation(anneal(grid.grammar).best.state)
+    ['S', 'a S b', 'a b']
     """
 
     def __init__(self, grammar: Any, width: int, steps: int, sentence: str | Iterable[str] | None = None) -> None:
