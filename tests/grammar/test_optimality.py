@@ -9,6 +9,7 @@ from hypothesis import given, strategies as st
 
 from vsa_bench import VsaError, grammar
 from vsa_bench.grammar import Tableau, Tableaux
+from vsa_bench.grammar.optimality.weighing import weighing_grammar
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 ROLES = ["subject", "verb", "object"]
@@ -185,6 +186,25 @@ def test_roles_hold_constraints_on_pairs_and_refuse_more():
         grammar.tableau_grammar(system, "in", {"Triple": 1}, ROLES)
     with pytest.raises(VsaError, match="all 8 combinations"):
         grammar.tableau_grammar(Tableaux(system.constraints, [Tableau("in", names[1:], marks[1:])]), "in", {}, ROLES)
+
+
+@given(st.integers(0, 2**32))
+def test_the_network_weighs_violations_and_finds_every_tie(seed):
+    rng = np.random.default_rng(seed)
+    marks = rng.integers(0, rng.integers(2, 5), (rng.integers(1, 30), rng.integers(1, 8)))
+    weights = rng.choice([0, 1, 1, 2, 0.125, 1024, 2.0**-30, -1], marks.shape[1])
+    names, constraints = [f"c{row}" for row in range(len(marks))], [f"C{column}" for column in range(len(weights))]
+    system = Tableaux(constraints, [Tableau("x", names, marks)])
+    (found,) = grammar.anneal_tableaux(system, weights=dict(zip(constraints, weights, strict=True)))
+    costs = marks @ weights
+    assert found.weighed and found.winners == [names[row] for row in np.flatnonzero(costs == costs.min())]
+    network = weighing_grammar(marks, weights).constraints
+    assert not network.scores[: len(marks)].any() and set(network.matrix.data) <= {1, -1}
+
+
+def test_a_network_that_only_compares_harmonies_says_so():
+    found = grammar.anneal_tableaux(EXAMPLES / "syllables.txt", "Onset, NoCoda >> Dep >> Max", dynamics="harmonium")
+    assert [(each.correct, each.weighed) for each in found] == [(True, False)] * 2
 
 
 def test_the_engine_follows_a_ranking_of_60_constraints():

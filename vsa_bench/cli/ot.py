@@ -56,7 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         given.add_argument("--weights", help="such as 'Onset=2, Max=0.5'; constraints left out weigh 0")
     engine.add_argument("--scheme", default="hrr", help="default hrr")
     engine.add_argument("--dim", type=int, help="default: from the tableau")
-    engine.add_argument("--runs", type=int, help="default: from the tableau")
+    engine.add_argument("--runs", type=int, help="in each search (default: 1, or with --roles from the tableau)")
     engine.add_argument(
         "--roles", type=comma_separated(str), help="such as subject,verb,object: one word of a candidate each"
     )
@@ -177,7 +177,7 @@ def _fit(system: Tableaux, args: argparse.Namespace) -> None:
 
 
 def _anneal(system: Tableaux, args: argparse.Namespace) -> None:
-    """Find the winners by lambda-diffusion on a scheme's vectors."""
+    """Find the winners with a network, which weighs the violations."""
     ranking, weights = _grammar(system, args)
     settings = {name: getattr(args, name) for name in ("roles", "scheme", "dim", "runs", "seed")}
     with progress_bar("ot anneal") as progress:

@@ -3,8 +3,9 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,13 +18,15 @@ from vsa_bench.grammar.optimality import evaluation
 from vsa_bench.grammar.optimality.evaluation import Ranking, Weights
 from vsa_bench.grammar.optimality.tableau import Tableau, Tableaux
 from vsa_bench.grammar.optimality.tableau_files import as_tableaux
+from vsa_bench.grammar.optimality.weighing import ONE_ROLE, weigh, weighing_grammar
+from vsa_bench.harmony.dynamics import find_dynamics
 from vsa_bench.harmony.engine import anneal
 from vsa_bench.harmony.grammar import HarmonicGrammar
+from vsa_bench.harmony.outcomes import Annealed
 from vsa_bench.progress import Progress
 
 WIDEST_RANGE = 1000
 """The largest ratio of a ranking's weights that one network holds. Noisy float32 neurons cannot feel 10^18 to 1."""
-ONE_ROLE = "output"
 
 
 class _Slots:
@@ -91,7 +94,18 @@ def _real(value: evaluation.Exact) -> float:
 def tableau_grammar(
     system: Tableaux | FilePath, input: str, weights: Weights, roles: Sequence[str] | None = None
 ) -> HarmonicGrammar:
-    """The Harmonic Grammar for one input, in which each candidate's state has that candidate's Harmony."""
+    """The Harmonic Grammar for one input, in which each candidate's state has that candidate's Harmony.
+
+    Args:
+        system: The tableaux, or the path of their file.
+        input: Which tableau.
+        weights: Such as ``"Max=2, Dep=1"``, or a mapping.
+        roles: Their names, if each candidate is one word for each. By default one role holds the whole candidate.
+
+    >>> system = Tableaux(["Max", "Dep"], [Tableau("/at/", ["a", "tat"], [[1, 0], [0, 1]])])
+    >>> tableau_grammar(system, "/at/", "Max=2, Dep=1").harmony({"output": "1. a"})
+    -2.0
+    """
     for each in evaluation.evaluate(system, weights=weights):
         if each.tableau.input == input:
             return _Slots(each.tableau, roles).grammar(np.array(each.harmonies, object))
@@ -100,6 +114,8 @@ def tableau_grammar(
 
 @dataclass(frozen=True)
 class Settled:
+    """What `anneal_tableaux` gives for one input."""
+
     input: str
     winners: list[str]
     """The best candidates that a run settled on. Empty if no run settled."""
@@ -110,16 +126,27 @@ class Settled:
     dim: int
     correct: bool
     """Whether symbolic evaluation finds these winners optimal."""
+    weighed: bool = True
+    """Whether the network weighed the violations. If not, it only chose among Harmonies that were worked out for it."""
 
 
-def _stages(marks: np.ndarray, at_once: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The strata that tell candidates apart, a few at a time, with the Harmonies that their weights M^k give."""
+def _stages(marks: np.ndarray, at_once: bool) -> Iterator[tuple[np.ndarray, list[Any]]]:
+    """The strata that tell candidates apart, a few at a time, with their weights M^k."""
     marks = marks[:, (marks != marks[0]).any(axis=0)]
     marks, base = marks - marks.min(axis=0), evaluation.radix([marks])
     size = 1 + (marks.shape[1] if at_once else int(math.log(WIDEST_RANGE, base)))
     for first in range(0, max(1, marks.shape[1]), size):
         part = marks[:, first : first + size]
-        yield part, -part @ np.array([base**power for power in reversed(range(part.shape[1]))], object)
+        yield part, [base**power for power in reversed(range(part.shape[1]))]
+
+
+def _by_harmonies(
+    slots: _Slots, harmonies: np.ndarray, out: np.ndarray, search: Callable[..., Annealed]
+) -> tuple[Counter[int], int, int]:
+    """As `weigh`, for a grammar that is read off the candidates' Harmonies."""
+    found = search(slots.grammar(harmonies - out.astype(object) * 2 * (max(harmonies) - min(harmonies) + 1)))
+    counts = Counter({slots.rows[tuple(state.values())]: count for state, _, count in found.outcomes})
+    return counts, found.runs, found.dim
 
 
 def anneal_tableaux(
@@ -133,36 +160,60 @@ def anneal_tableaux(
     progress: Progress | None = None,
     **settings: Any,
 ) -> list[Settled]:
-    """Each input's winner, by lambda-diffusion. ``settings`` go to `anneal`.
+    """Each input's winners, found by a network.
 
-    Without ``roles``, one role holds the whole candidate, and a long ranking runs in stages from the top. Each
-    stage penalises, above all else, any departure from the violations of the states found before it.
+    Without ``roles``, the network has a role for the candidate and one for each constraint, and a long ranking runs in
+    stages from the top. Each stage bars the candidates whose violations depart from those of the winner before it.
+
+    Args:
+        system: The tableaux, or the path of their file.
+        ranking, weights: One of them, or neither for the file's own.
+        roles: Their names, if each candidate is one word for each.
+        scheme, dim: The neurons, as for `anneal`.
+        progress: Called with the share of the tableaux that are done.
+        settings: More arguments of `anneal`. Without ``roles``, only the default dynamics weighs the violations.
+
+    Returns:
+        A `Settled` for each tableau.
+
+    >>> system = Tableaux(["Max", "Dep"], [Tableau("/at/", ["a", "tat"], [[1, 0], [0, 1]])])
+    >>> anneal_tableaux(system, "Max >> Dep")[0].winners
+    ['tat']
     """
     ranking, weights = evaluation.chosen_grammar(system := as_tableaux(system), ranking, weights)
     strata = [] if ranking is None else evaluation.strata_of(system, ranking)
-    results: list[Settled] = []
+    by_constraints = roles is None and find_dynamics(settings.setdefault("dynamics", "multipliers"))[0].proves
+    if by_constraints and settings.get("runs") is None:
+        settings["runs"] = 1
+    search, results = partial(anneal, scheme=scheme, dim=dim, **settings), []
     for symbolic in (
         evaluation.evaluate(system, weights=weights) if ranking is None else evaluation.by_strata(system, strata)
     ):
-        tableau = symbolic.tableau
-        slots, behind = _Slots(tableau, roles), np.zeros(len(tableau.candidates), object)
+        tableau, violations = symbolic.tableau, evaluation.exact_violations(symbolic.tableau)
+        slots, out = _Slots(tableau, roles), np.zeros(len(violations), bool)
         if ranking is None:
-            stages = [(behind[:, None], np.array(symbolic.harmonies, object))]
+            stages = [(violations, evaluation.weights_of(system, weights))]
         else:
-            stages = list(_stages(evaluation.pooled(evaluation.exact_violations(tableau), strata), roles is not None))
-        for marks, harmonies in stages:
-            penalised = harmonies - behind * 2 * (max(harmonies) - min(harmonies) + 1)
-            found = anneal(slots.grammar(penalised), scheme, dim, **settings)
-            rows = [slots.rows[tuple(outcome.state.values())] for outcome in found.outcomes]
-            if not rows:
+            stages = list(_stages(evaluation.pooled(violations, strata), roles is not None))
+        for number, (marks, own) in enumerate(stages, 1):
+            harmonies = -marks @ np.array(own, object)
+            if by_constraints:
+                grammar = weighing_grammar(marks, list(map(_real, own)))
+                counts, runs, size = weigh(grammar, out, search, ties=number == len(stages))
+            else:
+                counts, runs, size = _by_harmonies(slots, harmonies, out, search)
+            # Of the candidates that runs gave, exact arithmetic tells the best and their ties.
+            ranks = {row: (not out[row], harmonies[row]) for row in sorted(counts)}
+            top = max(ranks.values(), default=None)
+            if not (best := [row for row, rank in ranks.items() if rank == top]):
                 break
-            behind = np.maximum(behind, (marks != marks[rows[0]]).any(axis=1).astype(int))
-        best = [row for row in sorted(rows) if penalised[row] == penalised[rows[0]]]
-        counts: Counter[str] = Counter()
-        for row, outcome in zip(rows, found.outcomes, strict=True):
-            counts[tableau.label(row)] += outcome.count
+            out = out | (marks != marks[best[0]]).any(axis=1)
+        by_name: Counter[str] = Counter()
+        for row, count in counts.items():
+            by_name[tableau.label(row)] += count
         names, correct = list(dict.fromkeys(map(tableau.label, best))), bool(best) and set(best) <= set(symbolic.rows)
-        results.append(Settled(tableau.input, names, dict(counts), found.runs, len(stages), found.dim, correct))
+        weighed = by_constraints or roles is not None
+        results.append(Settled(tableau.input, names, dict(by_name), runs, len(stages), size, correct, weighed))
         if progress:
             progress(len(results) / len(system.tableaux))
     return results
