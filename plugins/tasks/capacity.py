@@ -75,6 +75,9 @@ class _Subset(_Capacity):
 class Bundle(_Subset):
     """Superpose k distinct symbols of M; the share of the k nearest symbols that are members."""
 
+    def recalls_by(self) -> str:
+        return "members"
+
     def bits_recalled(self, value: float) -> float:
         if value * self.vocab <= self.items:  # no better than chance
             return 0.0
@@ -175,6 +178,9 @@ class Pairs(_Recall):
     def open_keys(self) -> int | None:
         return self.keys if self.keys and self.keys > self.items else None
 
+    def recalls_by(self) -> str | None:
+        return "roles" if self.weighting == "equal" else None
+
     def assumes(self, scheme: Scheme) -> str | None:
         return "keys known in advance" if not self.open_keys() and scheme.binding.separates(self.items) else None
 
@@ -222,6 +228,9 @@ class Pairs(_Recall):
 
 class Sequence(_Recall):
     """Superpose k symbols of M, the i-th quoted i times; the share of positions recovered."""
+
+    def recalls_by(self) -> str:
+        return "positions"
 
     def check(self, scheme: Scheme) -> None:
         whole_number(self.items, "the items of a sequence", 1, MAX_POSITIONS)

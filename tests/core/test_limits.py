@@ -130,7 +130,7 @@ def test_size_ranks_by_the_cost_asked_for(cli):
 
 
 def test_advice_gives_the_catch_and_does_not_rank_different_questions(cli):
-    words = "size pairs --scheme tpr,bsc --vocab 20 --target 0.8 --no-quantize".split()
+    words = "size pairs --scheme tpr,bsc --vocab 20 --target 0.8 --no-quantize --trials 30".split()
     ending = " ".join(cli(*words, "--dim", 64)[1].split("\n\n")[-1].split())
     assert ending.startswith("Use tpr") and "only with keys known in advance; next is bsc" in ending
     assert "different questions" in cli(*words, "--items", "2,3")[1]

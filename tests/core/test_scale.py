@@ -9,6 +9,7 @@ import pytest
 import vsa_bench as vsa
 from vsa_bench import kernels
 from vsa_bench.experiments.cell import Cell
+from vsa_bench.experiments.reach import refuse_if_hopeless
 from vsa_bench.experiments.trials import Sample
 from vsa_bench.host.registry import registry
 
@@ -67,8 +68,15 @@ SCHEMES = registry().names("scheme")
 CAPACITY_TASKS = ["bundle", "membership", "pairs", "sequence", "chain", "factor"]
 
 
-def refuse_to_draw(monkeypatch):
-    monkeypatch.setattr(Sample, "__init__", lambda self, cell, purpose: cell.prepare() and pytest.fail("a trial ran"))
+def allow_only_small_trials(monkeypatch):
+    start = Sample.__init__
+
+    def checked(self, cell, purpose):
+        task, scheme = cell.prepare()
+        assert task.items <= 512 and scheme.dim < 4096, "a large trial ran"
+        start(self, cell, purpose)
+
+    monkeypatch.setattr(Sample, "__init__", checked)
 
 
 @pytest.mark.parametrize("task", CAPACITY_TASKS)
@@ -85,17 +93,34 @@ def test_a_vast_trial_is_refused_on_every_scheme_before_it_starts(task):
         "size pairs --scheme hrr,mcr,map-c,map:cleanup=amp --items 50000",
         "size sequence --scheme tpr --items 50000",
         "size pairs --dim 60000000",
+        "size bundle --scheme hrr,tpr --items 50000 --vocab 100000",
     ],
 )
 def test_a_search_that_must_pass_the_memory_limit_does_not_start(cli, words, monkeypatch):
-    refuse_to_draw(monkeypatch)
+    allow_only_small_trials(monkeypatch)
     assert "VSA_BENCH_MAX_GIB" in cli.error(*words.split())
 
 
 def test_a_slow_search_far_past_max_dim_does_not_start(monkeypatch):
-    refuse_to_draw(monkeypatch)
+    allow_only_small_trials(monkeypatch)
     (row,) = vsa.size("pairs", "bsc", items=50_000)
     assert row["status"] == "not reached" and "near dim 2,600,000" in row["reason"]
+
+
+@pytest.mark.parametrize(
+    ("task", "name", "vocab"),
+    [("pairs", "bsdc-s", 1000), ("bundle", "bsc", 100_000), ("membership", "bsdc-seg", 100_000)],
+)
+def test_nor_does_one_without_theory(monkeypatch, task, name, vocab):
+    allow_only_small_trials(monkeypatch)
+    (row,) = vsa.size(task, name, items=50_000, vocab=vocab)
+    assert row["status"] == "not reached" and "even 64 items" in row["reason"]
+
+
+def test_a_search_that_can_just_succeed_is_not_refused():
+    """Each would end at about nine tenths of max_dim."""
+    refuse_if_hopeless(Cell("bundle", "bsc", items=6000, vocab=12_000), 0.9, 70_000)
+    refuse_if_hopeless(Cell("pairs", "tpr", items=5000), 0.99, 16_500)
 
 
 def test_no_one_array_need_be_too_large_for_a_refusal(cli):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import vsa_bench as vsa
-from vsa_bench.experiments.sizing import _SizeSearch
+from vsa_bench.experiments.size_search import SizeSearch
 from vsa_bench.plugin import Binding, Recipe, hookimpl
 
 
@@ -84,8 +84,8 @@ def test_theory_spares_the_search_only_where_simulation_agrees(register, monkeyp
     class Plugin:
         vsa_schemes = hookimpl(lambda self: {"product": Recipe(base="map", binding=Product)})
 
-    Product.self_noise, searches, locate = self_noise, [], _SizeSearch.locate
-    monkeypatch.setattr(_SizeSearch, "locate", lambda *given: searches.append(given) or locate(*given))
+    Product.self_noise, searches, locate = self_noise, [], SizeSearch.locate
+    monkeypatch.setattr(SizeSearch, "locate", lambda *given: searches.append(given) or locate(*given))
     register(Plugin)
     (row,) = vsa.size("pairs", "product", items=40, vocab=20, target=0.8, quantize=False)
     assert len(searches) == (self_noise > 0)

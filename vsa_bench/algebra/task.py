@@ -106,6 +106,13 @@ class Task(Configurable):
         """The information that answers of that score carry about one trace, if that is known."""
         return None
 
+    def recalls_by(self) -> str | None:
+        """The keyword of `Trial.recall`, if the score is the share of equally weighted symbols that one call finds.
+
+        Rare errors can then be estimated. A subclass that overrides `run` must say so again.
+        """
+        return None
+
     def assumes(self, scheme: Scheme) -> str | None:
         """What this scheme's result rests on, and others' do not, to follow "only with"."""
         return None

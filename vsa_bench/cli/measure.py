@@ -16,9 +16,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         bytes_help="in place of --dim: a budget for one trace, with each scheme at its best quantisation",
         trials_help="trials for each cell (default 200 for most tasks)",
     )
+    parser.add_argument("--rare", action="store_true", help="estimate an error rate that is too low to count")
 
 
 def run(args: argparse.Namespace) -> None:
     from vsa_bench.experiments.grid import measure
 
-    run_with_footer(measure, args)
+    run_with_footer(measure, args, rare=args.rare)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from vsa_bench.algebra.task import Result
 from vsa_bench.errors import MAX_DIM, TooLarge, Unsupported
 from vsa_bench.experiments.cell import Cell
+from vsa_bench.experiments.sign_model import NotEstimated
 from vsa_bench.experiments.trials import Sample, measured
 from vsa_bench.host.noise_strings import noise_terms, parse_noise
 from vsa_bench.progress import Progress
@@ -36,15 +37,19 @@ def untried(cell: Cell) -> list[str]:
     return []
 
 
-def past_limit(bits: int | None, error: Unsupported) -> list[str]:
-    """A note for the row, if it was the memory limit that ruled a setting out."""
+def untriable(bits: int | None, error: Unsupported) -> list[str]:
+    """A note for the row, if a setting was ruled out by a limit of ours, and so might have done better."""
     setting = f"quantize:{bits}" if bits else "unquantised storage"
+    if isinstance(error, NotEstimated):
+        return ["wider cells were not tried, as their rare errors cannot be estimated"]
     return [f"{setting} was not tried: {error}"] * isinstance(error, TooLarge)
 
 
 def noted(row: Result, notes: list[str]) -> Result:
     """The row with these added to its ``reason``."""
-    return row | {"reason": "; ".join(filter(None, [row["reason"], *notes])) or None}
+    return row | {
+        "reason": "; ".join(filter(None, dict.fromkeys([*(row["reason"] or "").split("; "), *notes]))) or None
+    }
 
 
 def bit_widths(cell: Cell) -> list[int]:
@@ -99,7 +104,7 @@ def best_within_bytes(cell: Cell, budget: float) -> tuple[Cell, int | None, list
             sample = Sample(within_bytes(quantized(cell, bits), budget), "pilot")
         except Unsupported as error:
             refusal = refusal or error
-            notes += past_limit(bits, error)
+            notes += untriable(bits, error)
             continue
         value = sample.extend(max(8, cell.trial_count(sample.task) // 4)).estimate().value
         if best is None or value > best[0]:

@@ -132,6 +132,7 @@ def measure(
     trials: int | None = None,
     seed: int = 0,
     bytes: float | Iterable[float] | None = None,
+    rare: bool = False,
     correlation: float | Iterable[float] = 0.0,
     codebook: FilePath | None = None,
     progress: Progress | None = None,
@@ -149,6 +150,7 @@ def measure(
         items, vocab: The load, and the number of symbols to choose from.
         noise: Such as ``quantize:2+bitflip:0.01``.
         trials, seed: How many trials each cell gets, and what fixes their draws.
+        rare: Estimate an ``error_rate`` that is too low to count, as docs/rare-errors.md describes.
         correlation, codebook: The similarity of any two symbols, or a .npy file of shape (symbols, width).
         progress: Called now and then with the share of the work that is done.
 
@@ -160,7 +162,7 @@ def measure(
     """
     axes: dict[str, Any] = {"task": task, "scheme": scheme, "dim": dim, "bytes": bytes, "items": items, "vocab": vocab}
     axes |= {"noise": noise, "trials": trials, "seed": seed, "correlation": correlation, "codebook": codebook}
-    return Results(_run(expand(axes, options), progress))
+    return Results(_run(expand(axes, options, rare=rare), progress))
 
 
 def size(

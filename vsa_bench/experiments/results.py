@@ -66,7 +66,7 @@ class Results(list[Result]):
     def _shared(self, lines: list[dict[str, str]]) -> dict[str, str]:
         """The settings that every line has alike. A load that `size` found is no setting."""
         settings = [key for key in _SETTINGS if lines and key != self.rank]
-        ran = [line for line in lines if line["value"]]
+        ran = [line for line in lines if line["95% interval"]]
         texts = {key: {line.get(key, "") for line in (ran if key == "trials" else lines)} for key in settings}
         return {key: text for key in settings if len(texts[key]) == 1 and (text := min(texts[key]))}
 
@@ -100,6 +100,7 @@ _HIDDEN |= {
     "total_bytes",
     "query_operations",
     "assumes",
+    "error_rate",
 }
 _HIDDEN_IN_SIZES = {"trials", "theory", "seconds", "bits_per_dim"}
 _SETTINGS = ("items", "keys", "vocab", "noise", "correlation", "budget", "trials")
@@ -133,7 +134,12 @@ def duration(seconds: float | None) -> str:
 def _readable(row: Result, hidden: set[str]) -> dict[str, str]:
     line: dict[str, str] = {}
     for key, value in row.items():
-        if key == "value" and value is not None:
+        if key == "value" and "error_rate" in row:
+            ends = f"{row['error_rate_low']:.3g} to {row['error_rate_high']:.3g}"
+            line |= {"value": "", "errors": f"{row['error_rate']:.3g}", "95% interval": ends}
+        elif key == "theory" and "error_rate" in row and key not in hidden:
+            line[key] = f"{1 - value:.3g}" if value is not None and value < 1 - 1e-13 else ""
+        elif key == "value" and value is not None:
             digits = 6 if row["low"] > 0.999 else 4
             line |= {key: f"{value:.{digits}f}", "95% interval": f"{row['low']:.{digits}f} to {row['high']:.{digits}f}"}
         elif key == "value":

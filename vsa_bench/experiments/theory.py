@@ -11,6 +11,7 @@ from vsa_bench.algebra.noise import SIMILARITY, TARGETS, Noise, NoiseStep
 from vsa_bench.algebra.rows import Dense, Integers
 from vsa_bench.algebra.scheme import Scheme
 from vsa_bench.algebra.signs import SignSpace
+from vsa_bench.algebra.space import Space
 from vsa_bench.algebra.stream import Stream
 from vsa_bench.algebra.task import Task
 from vsa_bench.algebra.vector import Vector
@@ -185,6 +186,8 @@ def _applies(task: Task, scheme: Scheme) -> bool:
 
 def _symbol_size(scheme: Scheme) -> int:
     """The real components of a symbol, which may be fewer than those of a bound pair."""
+    if type(scheme.space).embed is Space.embed and type(scheme.space).wrap is Space.wrap:
+        return scheme.space.real_dim  # drawing one takes seconds at the largest sizes
     return scheme.embed(scheme.reseeded(0).symbols(1)).size
 
 

@@ -123,9 +123,10 @@ class Sample:
         operations = returned_numbers(task.query_operations, task.query_operations(self.scheme), or_none=True)
         return costs | ({} if operations is None else {"query_operations": operations})
 
-    def row(self) -> Result:
+    def row(self, found: Estimate | None = None) -> Result:
+        """With ``found``, if that is a better estimate of the value than these trials give."""
         each = self._seconds / (len(self) - 1) if len(self) > 1 else self._first_seconds
-        row = self.cell.blank_row() | self.estimate()._asdict() | self.costs()
+        row = self.cell.blank_row() | (found or self.estimate())._asdict() | self.costs()
         row |= {
             "dim": self.scheme.dim,
             "real_dim": self.scheme.space.real_dim,
