@@ -113,7 +113,7 @@ def _gaussian_levels(array: np.ndarray, bits: int, rng: Stream) -> tuple[np.ndar
     """As `kernels.quantize.numbered`, with the step that is best for a Gaussian of each row's power."""
     step = _best_for_gaussian(bits)[0] * np.sqrt(np.mean(np.square(array, dtype=np.float64), axis=1, keepdims=True))
     steps = array / np.where(step > 0, step, 1) + 1e-6 * rng.signs(*array.shape)  # zero is a tie
-    return np.clip(np.floor(steps) + 2 ** (bits - 1), 0, 2**bits - 1), 2 ** (bits - 1) - 0.5, step
+    return np.clip(np.floor(steps) + 2 ** (bits - 1), 0, 2**bits - 1).astype(np.uint32), 2 ** (bits - 1) - 0.5, step
 
 
 def angle_cells(array: np.ndarray, bits: int, key: int) -> tuple[np.ndarray, int, Callable[[np.ndarray], np.ndarray]]:

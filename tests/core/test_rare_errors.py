@@ -95,7 +95,7 @@ def test_intervals_cover_the_truth():
         majority_errors(900, 7, 50),
     )
     assert max(row["error_rate_high"] / row["error_rate_low"] for row in rows) < 1.1
-    assert 0.85 <= np.mean([row["error_rate_low"] <= exact <= row["error_rate_high"] for row in rows])
+    assert np.mean([row["error_rate_low"] <= exact <= row["error_rate_high"] for row in rows]) >= 0.85
 
 
 @pytest.mark.parametrize(

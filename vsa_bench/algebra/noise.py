@@ -50,6 +50,17 @@ class Noise(Overridable):
     >>> s = vsa.scheme("map", 2)
     >>> s.to_numpy(Fade(0.5).apply(s.from_numpy([1, -1]), Stream(0))).tolist()
     [0.5, -0.5]
+    >>> from vsa_bench_plugins.noise.dense import Flip, Quantize
+    >>> Flip(0.25).similarity_kept(bits=True, gaussian=False), Flip(0.25).bit_errors(), Flip(0.25).factors()
+    (0.5, 0.25, {1: 0.75, -1: 0.25})
+    >>> Flip(0.5).cell_capacity(bits=4, reals=1)
+    3.0
+    >>> signs = s.from_numpy([1, -1])
+    >>> Quantize(1).cells(signs, Stream(0))[0].tolist(), Quantize(1).stored_bits(signs)
+    ([[1, 0]], 2)
+    >>> from vsa_bench_plugins.noise.devices import Adc, BitFlip
+    >>> BitFlip(1).corrupt_bits(np.uint32([[5]]), 3, Stream(0)).tolist(), Adc(1).convert(np.array([0.1])).tolist()
+    ([[2]], [0.5])
     """
 
     levels: ClassVar[Option] = option(0.0, minimum=0, maximum=1)
@@ -91,11 +102,17 @@ class Noise(Overridable):
         return getattr(cls, method) is not getattr(Noise, method)
 
     def corrupt(self, array: np.ndarray, rng: Stream) -> np.ndarray:
-        """A damaged copy of an array of shape (vectors, dim). Bits are thresholded again, with random ties."""
+        """A damaged copy of an ``array`` of shape (vectors, dim), by draws from ``rng``.
+
+        Bits are thresholded again afterwards, with random ties.
+        """
         raise NotImplementedError
 
     def corrupt_bits(self, numbers: np.ndarray, bits: int, rng: Stream) -> np.ndarray:
-        """A damaged copy of the numbers that cells of ``bits`` bits hold: uint32 of shape (vectors, cells)."""
+        """A damaged copy of the ``numbers`` that cells of ``bits`` bits hold, by draws from ``rng``.
+
+        Both are uint32 of shape (vectors, cells).
+        """
         raise NotImplementedError
 
     def convert(self, similarities: np.ndarray) -> np.ndarray:
@@ -103,7 +120,7 @@ class Noise(Overridable):
         raise NotImplementedError
 
     def apply(self, vectors: Vector, rng: Stream) -> Vector:
-        """The vectors after this damage alone."""
+        """The ``vectors`` after this damage alone, by draws from ``rng``."""
         if self.defines("corrupt_bits"):
             return _read(vectors, _struck(_own_cells(vectors, type(self).__name__.lower(), "trace"), self, rng))
         space, array = vectors.scheme.space, vectors.rows.array().view()
@@ -115,7 +132,7 @@ class Noise(Overridable):
         return Vector(vectors.scheme, rows, vectors.single)
 
     def cells(self, vectors: Vector, rng: Stream) -> Cells | None:
-        """For a quantiser: the result of `apply` as `Space.cells` would give it, so that bit faults can follow."""
+        """For a quantiser: what `apply` gives for ``vectors`` and ``rng``, in the form of `Space.cells`."""
         return None
 
     def stored_bits(self, vectors: Vector) -> float:
@@ -123,7 +140,10 @@ class Noise(Overridable):
         return math.nan
 
     def similarity_kept(self, bits: bool, gaussian: bool) -> float | None:
-        """The expected similarity of a vector to its damaged copy, if known for such components."""
+        """The expected similarity of a vector to its damaged copy, if it is known.
+
+        The two flags say whether its components are ``bits``, and whether they are about ``gaussian``.
+        """
         return None
 
     def bit_errors(self) -> float | None:
@@ -135,7 +155,7 @@ class Noise(Overridable):
         return None
 
     def cell_capacity(self, bits: float, reals: int) -> float | None:
-        """The most information that a cell of ``bits`` bits, for one real number or two, can carry through this."""
+        """The most information that a cell of ``bits`` bits, for 1 or 2 ``reals``, can carry through this."""
         return None
 
 

@@ -118,6 +118,17 @@ class Binding(Operation):
     >>> s = vsa.scheme("map", 2)
     >>> Times(s.space, {}, 0).bind_rows(s.from_numpy([1, -1]).rows, s.from_numpy([3, 4]).rows).array().tolist()
     [[3.0, -4.0]]
+    >>> product, role, filler = s.binding, np.float32([[1, -1]]), np.float32([[3, 4]])
+    >>> trace = product.bind(role, filler)
+    >>> product.unbind(role, trace).tolist(), product.inverse(role).tolist(), product.unbind_filler(filler, trace).shape
+    ([[3.0, 4.0]], [[1.0, -1.0]], (1, 2))
+    >>> outer = vsa.scheme("tpr:role_dim=4", 32).binding
+    >>> roles = outer.draw_roles(3, Stream(0))
+    >>> total = outer.bind_and_add(roles, outer.space.draw(3, Stream(1)))
+    >>> outer.unbind_rows(roles, total).values.shape, outer.draw_keys(3, 100, Stream(0)).values.shape
+    ((3, 8), (3, 4))
+    >>> outer.separates(4), outer.bytes_at_depth(2), outer.unbinding_operations()
+    (True, 512, 32)
     """
 
     commutative: bool = False
@@ -144,24 +155,26 @@ class Binding(Operation):
     }
 
     def draw_roles(self, count: int, rng: Stream) -> Rows | np.ndarray:
-        """Fresh roles. ``rng.position`` is how many the scheme has drawn before."""
+        """``count`` fresh roles. ``rng.position`` is how many the scheme has drawn before."""
         return self.space.draw(count, rng)
 
     def draw_keys(self, count: int, keys: int, rng: Stream) -> Rows | np.ndarray:
-        """A random ``count`` of the scheme's first ``keys`` roles. If roles are independent, any ``count`` will do."""
+        """Any ``count`` of the scheme's first ``keys`` roles, by ``rng``. If roles are independent, fresh ones do."""
         if self.space.independent and type(self).draw_roles is Binding.draw_roles:
             return self.draw_roles(count, rng)
         check_memory(keys * self.space.symbol_bytes, "the roles of all keys", "use fewer keys")
         return self.space.held(self.draw_roles, self.draw_roles(keys, rng), keys).take(rng.distinct(keys, count))
 
     def bind(self, role: np.ndarray, filler: np.ndarray) -> np.ndarray:
+        """Each ``role`` bound to its ``filler``."""
         self._lacks("binding")
 
     def unbind(self, role: np.ndarray, trace: np.ndarray) -> np.ndarray:
+        """What each ``trace`` holds for its ``role``."""
         self._lacks("unbinding")
 
     def unbind_filler(self, filler: np.ndarray, trace: np.ndarray) -> np.ndarray:
-        """The role that holds a filler. A commutative binding needs only `unbind`."""
+        """The role that holds each ``filler`` in its ``trace``. A commutative binding needs only `unbind`."""
         return self.unbind(filler, trace) if self.commutative else self._lacks("unbinding by the filler")
 
     def inverse(self, role: np.ndarray) -> np.ndarray:
@@ -169,9 +182,11 @@ class Binding(Operation):
         return role if self.self_inverse else self._lacks("inverse")
 
     def bind_rows(self, role: Rows, filler: Rows) -> Rows:
+        """`bind`, for ``role`` and ``filler`` in the space's own forms."""
         return self._plainly("bind", role, filler)
 
     def unbind_rows(self, role: Rows, trace: Rows) -> Rows:
+        """`unbind`, for ``role`` and ``trace`` in the space's own forms."""
         return self._plainly("unbind", role, trace)
 
     def unbind_filler_rows(self, filler: Rows, trace: Rows) -> Rows:
@@ -185,7 +200,7 @@ class Binding(Operation):
         return self._plainly("inverse", role)
 
     def bind_and_add(self, role: Rows, filler: Rows) -> Rows | None:
-        """The plain sum of the bindings of two batches of one length, if there is a way to skip the terms."""
+        """The plain sum of each ``role`` bound to its ``filler``, as one row, if there is a way to skip the terms."""
         return None
 
     def bytes_at_depth(self, depth: int) -> float:
@@ -197,7 +212,7 @@ class Binding(Operation):
         return self.space.real_dim
 
     def separates(self, roles: int) -> bool:
-        """Whether that many superposed pairs unbind with no crosstalk at all."""
+        """Whether pairs with that many ``roles`` unbind from their superposition with no crosstalk at all."""
         return False
 
 
@@ -214,6 +229,11 @@ class Superposition(Operation):
     >>> s = vsa.scheme("map", 2)
     >>> Clip(s.space, {}, 0).settle_rows(s.from_numpy([5, -1]).rows).array().tolist()
     [[2.0, -1.0]]
+    >>> majority = vsa.scheme("bsc", 2).superposition
+    >>> terms = majority.lift(majority.space.wrap(np.array([[1, -1], [1, 1]])))
+    >>> total = majority.add_up(terms, np.array([2]), None)
+    >>> majority.add(total, total).array().tolist(), round(majority.member_similarity(3), 2), majority.for_long_sums()
+    ([[4.0, 0.0]], 0.5, {})
     """
 
     linear: bool = False
@@ -228,21 +248,23 @@ class Superposition(Operation):
     }
 
     def settle(self, total: np.ndarray) -> np.ndarray:
-        """The vectors that totals stand for."""
+        """The vector that each ``total`` stands for."""
         self._lacks("way to settle a total")
 
     def settle_rows(self, total: Rows) -> Rows:
         return self._plainly("settle", total)
 
     def lift(self, rows: Rows) -> Rows:
-        """Vectors in the form in which they are added."""
+        """The ``rows`` in the form in which they are added."""
         return rows
 
     def add(self, left: Rows, right: Rows) -> Rows:
+        """The total of ``left`` and ``right``, row by row."""
         total = self.space.add(left, right)
         return total if isinstance(total, Rows) else returned(self.space.add, total, Rows, "Rows")
 
     def add_up(self, rows: Rows, ends: np.ndarray, weights: np.ndarray | None) -> Rows:
+        """The total of each run of ``rows``, with ``ends`` and ``weights`` as in `Space.add_up`."""
         return returned_rows(self.space.add_up, self.space.add_up(rows, ends, weights), len(ends))
 
     def for_long_sums(self) -> dict[str, Any]:
@@ -250,7 +272,7 @@ class Superposition(Operation):
         return {}
 
     def member_similarity(self, items: int) -> float | None:
-        """The expected similarity of a superposition of independent items to each, if it is known."""
+        """The expected similarity of a superposition of so many independent ``items`` to each, if it is known."""
         return None
 
 
@@ -269,7 +291,7 @@ class Quotation(Operation):
     _shortcuts = {"quote_rows": ("quote",)}
 
     def quote(self, vectors: np.ndarray, times: int) -> np.ndarray:
-        """Quote ``times`` times; a negative number unquotes."""
+        """The ``vectors``, quoted ``times`` times; a negative number unquotes."""
         self._lacks("quotation")
 
     def quote_rows(self, rows: Rows, times: np.ndarray) -> Rows:

@@ -30,10 +30,15 @@ def _combine(operation: np.ufunc, left: Rows, right: Rows, bound: float) -> Rows
 
 
 class SignSpace(Space):
-    """Symbols of -1 and +1, in a space that also holds any real vector. It takes the arguments of `Space`.
+    """Symbols of -1 and +1, in a space that also holds any real vector.
+
+    ``dim``, ``settings`` and ``key`` are as for `Space`.
 
     >>> SignSpace(128, {}, 0).draw(3, Stream(0)).values.shape  # two words for each symbol
     (3, 2)
+    >>> space = SignSpace(2, {}, 0)
+    >>> space.multiply(space.wrap(np.array([[1, -1]])), space.wrap(np.array([[3, 4]]))).array().tolist()
+    [[3.0, -4.0]]
     """
 
     forms = (Bits, Integers, Dense)
@@ -73,7 +78,7 @@ class SignSpace(Space):
         return Integers(kernels.bits.add(left.values, right.values, self.dim, Integers.dtype_for(bound)), bound)
 
     def multiply(self, left: Rows, right: Rows) -> Rows:
-        """The elementwise product, in the narrowest form that holds it."""
+        """``left`` times ``right``, component by component, in the narrowest form that holds it."""
         if isinstance(right, Bits):
             left, right = right, left
         if not isinstance(left, Bits):
@@ -115,6 +120,8 @@ class SignSpace(Space):
 
 class BitSpace(SignSpace):
     """Bits and nothing else, shown as -1 and +1. Sums exist only as the counts behind a threshold.
+
+    ``dim``, ``settings`` and ``key`` are as for `Space`.
 
     >>> BitSpace(2, {}, 0).wrap(np.array([[-1, 1]])).values.tolist()  # a set bit is -1
     [[1]]

@@ -23,6 +23,7 @@ class Space(Part):
         settings: The value of each option.
         key: Fixes `rng`.
 
+    >>> import vsa_bench as vsa
     >>> class Normal(Space):
     ...     def draw(self, count, rng):
     ...         return rng.normal((count, self.dim))
@@ -30,6 +31,17 @@ class Space(Part):
     >>> rows = space.wrap(space.draw(3, Stream(0)))
     >>> space.similarities(rows, rows).shape, space.stored_bits(rows)
     ((3, 3), 256.0)
+    >>> space.validate(points := space.embed(rows))
+    >>> space.nearest(space.symbols_near(points, rows), space.unembed(points, rows))[0].tolist()
+    [0, 1, 2]
+    >>> twice = space.add(rows, space.hold(points))
+    >>> len(space.normalize(space.add_up(space.join([rows, twice]), np.array([3, 6]), None)))
+    2
+    >>> alike = space.held(space.draw_correlated, space.draw_correlated(5, 0.5, Stream(0)), 5)
+    >>> space.comparable(rows, alike)[2], space.comparison_operations(), space.cells(rows)
+    (8, 8, None)
+    >>> type(vsa.scheme("tpr").space).shape_for(512, items=20, keys=40, vocab=1000, kept=1.0)
+    {'role_dim': 40}
     """
 
     kind: ClassVar[str] = "real"
@@ -64,7 +76,7 @@ class Space(Part):
 
     @classmethod
     def shape_for(cls, dim: int, items: int, keys: int, vocab: int, kept: float) -> dict[str, Any]:
-        """Options that suit ``items`` pairs, whose roles are any of ``keys`` and whose fillers any of ``vocab``.
+        """Options that suit a ``dim`` for ``items`` pairs, of so many possible ``keys`` and a ``vocab`` of fillers.
 
         ``kept`` is the similarity that noise leaves. These replace `defaults_for`, and the user's own come first.
         """
@@ -97,18 +109,21 @@ class Space(Part):
         return math.sqrt(self.dim) if self.unit_components else 1.0
 
     def draw(self, count: int, rng: Stream) -> Rows | np.ndarray:
-        """Fresh symbols."""
+        """``count`` fresh symbols, by draws from ``rng``."""
         raise NotImplementedError
 
     def draw_correlated(self, count: int, correlation: float, rng: Stream) -> Rows | np.ndarray:
-        """Symbols with that expected similarity to each other: each copies part of one prototype."""
+        """``count`` symbols whose expected similarity is ``correlation``: each copies part of one prototype.
+
+        The draws come from ``rng``.
+        """
         own = self.wrap(self.draw(count + 1, rng))
         array = own.array()
         shared = rng.uniform(array[1:].shape) < math.sqrt(correlation)
         return self.wrap(np.where(shared, array[0], array[1:]), own)
 
     def wrap(self, result: Rows | np.ndarray, like: Rows | None = None) -> Rows:
-        """Hold what a plugin returned. ``like`` gives the layout, in a space that has several."""
+        """Hold a ``result`` that a plugin returned. ``like`` gives the layout, in a space that has several."""
         if isinstance(result, Rows):
             return result
         array = np.asarray(result)
@@ -121,7 +136,10 @@ class Space(Part):
         return returned_rows(self.hold, held, len(array))
 
     def held(self, method: Any, result: Any, count: int, like: Rows | None = None) -> Rows:
-        """`wrap` for the ``count`` vectors that a plugin's method returned. An error names the method."""
+        """`wrap`, with its ``like``, for the ``count`` vectors in the ``result`` of a plugin's ``method``.
+
+        An error names the method.
+        """
         if isinstance(result, Rows):
             shape = count, (self.dim + 63) // 64 if type(result) is Bits else self.dim
             if result.values.shape == shape:
@@ -147,49 +165,59 @@ class Space(Part):
         """Raise `VsaError` if a user's finite array is not in this space."""
 
     def join(self, parts: list[Rows]) -> Rows:
-        """One batch from several."""
+        """One batch from several ``parts``."""
         form = type(parts[0])
         if all(type(part) is form for part in parts):
             return form.join(parts)
         return self.wrap(np.concatenate([part.array() for part in parts]))
 
     def embed(self, rows: Rows, like: Rows | None = None) -> np.ndarray:
-        """The centred real embedding, as float32, in which similarity is the cosine."""
+        """The centred real embedding of ``rows``, in which similarity is the cosine.
+
+        It is float32 of shape (count, width). ``like`` gives the layout, in a space that has several.
+        """
         array = rows.array()
         return array.view(np.float32) if array.dtype == np.complex64 else array.astype(np.float32, copy=False)
 
     def unembed(self, points: np.ndarray, like: Rows) -> Rows:
-        """Any points of the embedding, as rows that a linear binding accepts. `embed` gives them back."""
+        """Any ``points`` of the embedding, of shape (count, width), as rows that a linear binding accepts.
+
+        They have the layout of ``like``, and `embed` gives the points back.
+        """
         return Dense(points.view(np.complex64) if issubclass(self.dtype, np.complexfloating) else points)
 
     def symbols_near(self, points: np.ndarray, like: Rows) -> Rows:
-        """The symbols most like points of the embedding."""
+        """The symbols nearest to ``points`` of the embedding, which are laid out as those of ``like`` are."""
         return self.normalize(self.unembed(points, like))
 
     def comparable(self, left: Rows, right: Rows) -> tuple[np.ndarray, np.ndarray, int]:
-        """Two batches as `vsa_bench.kernels.cosine` takes them, and the components in a row."""
+        """``left`` and ``right`` as `vsa_bench.kernels.cosine` takes them, and the components in a row."""
         points = embedded(self, left)
         return points, embedded(self, right), points.shape[1]
 
     def similarities(self, left: Rows, right: Rows) -> np.ndarray:
-        """The cosine of every pair. An override is the space's measure of similarity, in searches too."""
+        """The cosine of every pair, of shape (len(``left``), len(``right``)).
+
+        An override is the space's measure of similarity, in searches too.
+        """
         return kernels.cosine.matrix(*compared(self, left, right))
 
     def nearest(self, queries: Rows, codebook: Rows) -> tuple[np.ndarray, np.ndarray] | None:
-        """For each query, the first row of highest cosine and that cosine. A zero query gets the index -1.
+        """For each of the ``queries``, the first row of the ``codebook`` with the highest cosine, and that cosine.
 
-        Return None to have the codebook searched in blocks, by `similarities`.
+        Both have the shape (queries,), and a zero query gets the index -1. Return None to have the codebook searched in
+        blocks, by `similarities`.
         """
         return kernels.cosine.nearest(*compared(self, queries, codebook)) if self.by_cosine else None
 
     def add(self, left: Rows, right: Rows) -> Rows:
-        """Row by row; a batch of one row is repeated."""
+        """``left`` plus ``right``, row by row; a batch of one row is repeated."""
         if type(left) is type(right):
             return left.like(kernels.batches.elementwise(np.add, left.values, right.values))
         return Dense(left.array() + right.array())
 
     def add_up(self, rows: Rows, ends: np.ndarray, weights: np.ndarray | None) -> Rows:
-        """The weighted sum of each run of rows. Run g is ``ends[g - 1]:ends[g]``."""
+        """The sum of each run of ``rows``, with any ``weights`` of shape (count,). Run g is ``ends[g - 1]:ends[g]``."""
         kind = np.complex64 if rows.values.dtype.kind == "c" else np.float32
         if weights is None and len(rows) == 1 == len(ends) and rows.values.dtype == kind:
             return rows
@@ -197,22 +225,21 @@ class Space(Part):
         return rows.like(weighted_sums(values, values.shape[1], ends, weights).view(kind))
 
     def normalize(self, rows: Rows) -> Rows:
-        """Rescale each row to the length of a symbol."""
+        """The ``rows``, each rescaled to the length of a symbol."""
         units = kernels.dense.normalize(rows.values.view(np.float32))
         if self.symbol_length != 1:
             units *= np.float32(self.symbol_length)
         return rows.like(units.view(rows.values.dtype))
 
     def stored_bits(self, rows: Rows) -> float:
-        """What one of these vectors needs, whatever type holds it here."""
+        """The bits that one of these ``rows`` needs, whatever type holds it here."""
         return 8.0 * rows.values.shape[1] * np.dtype(self.dtype).itemsize
 
     def cells(self, rows: Rows) -> Cells | None:
-        """The code in which these vectors take `stored_bits`, for faults of bits; None if they are reals.
+        """The code in which these ``rows`` take `stored_bits`, for faults of bits; None if they are reals.
 
-        Returns:
-            Whole numbers of shape (vectors, cells); the bits of each; and a function from any such numbers to an
-            array of vectors.
+        It has three parts: whole numbers of shape (vectors, cells), the bits of each, and a function from any such
+        numbers to an array of vectors.
         """
         return None
 

@@ -40,6 +40,22 @@ class Task(Configurable):
     >>> task = Find(items=1, vocab=10)
     >>> task.run(Trial(task, vsa.scheme("bsc", 256), key=0, number=0))
     1.0
+
+    The bundled ``pairs`` shows the other methods:
+
+    >>> from vsa_bench_plugins.tasks.capacity import Pairs
+    >>> pairs, s = Pairs(items=4, vocab=16, keys=50), vsa.scheme("bsc", 256)
+    >>> pairs.check(s)
+    >>> pairs.open_keys(), pairs.roles_needed(), pairs.roles_kept(), pairs.probes("value"), pairs.recalls_by()
+    (50, 50, 50, 4, 'roles')
+    >>> pairs.items_within(256), pairs.bits_recalled(1.0), pairs.query_operations(s), round(pairs.theory(s), 2)
+    (64.0, 16.0, 4352, 1.0)
+    >>> pairs.ignores_load(s), pairs.ignores_scheme(), pairs.assumes(s), pairs.conclusions([])
+    (False, False, None, [])
+    >>> pairs.widened(0.5, 0.4, 0.6), pairs.extras({"value": 1, "low": 1, "high": 1, "real_dim": 256})["bits_per_dim"]
+    ((0.4, 0.6), 0.0625)
+    >>> Pairs(4, 16, vectors=np.sign(np.eye(16) - 0.5)).conversion(s).how
+    'resampled from 16 to 256 components'
     """
 
     value_name: ClassVar[str] = "share recovered"
@@ -77,13 +93,13 @@ class Task(Configurable):
         return {}
 
     def conversion(self, scheme: Scheme) -> Conversion:
-        """How the user's own ``vectors`` become symbols of a scheme."""
+        """How the user's own ``vectors`` become symbols of a ``scheme``."""
         if (key := (scheme.blueprint.algebra, scheme.dim)) not in self._conversions:
             self._conversions[key] = Conversion(np.asarray(self.vectors), scheme)
         return self._conversions[key]
 
     def roles_needed(self) -> int:
-        """For schemes whose size depends on it."""
+        """How many different roles a trial uses, for schemes whose size depends on it."""
         return self.items
 
     def open_keys(self) -> int | None:
@@ -95,7 +111,7 @@ class Task(Configurable):
         return None
 
     def query_operations(self, scheme: Scheme) -> float | None:
-        """The multiply-adds, or their like, that answer one query, if that is known."""
+        """The multiply-adds, or their like, in which a ``scheme`` answers one query, if that is known."""
         return None
 
     def items_within(self, bits: float) -> float | None:
@@ -103,7 +119,7 @@ class Task(Configurable):
         return None
 
     def bits_recalled(self, value: float) -> float | None:
-        """The information that answers of that score carry about one trace, if that is known."""
+        """The information that answers of that ``value`` carry about one trace, if that is known."""
         return None
 
     def recalls_by(self) -> str | None:
@@ -125,15 +141,15 @@ class Task(Configurable):
         raise NotImplementedError
 
     def probes(self, measure: str) -> int | None:
-        """How many yes-or-no probes a trial's score is the share of, or None if it is no such share."""
+        """How many yes-or-no probes a trial's ``measure`` is the share of, or None if it is no such share."""
         return self.items
 
     def theory(self, scheme: Scheme) -> float | None:
-        """The score that a formula predicts, if one holds."""
+        """The score that a formula predicts for a ``scheme``, if one holds."""
         return None
 
     def ignores_load(self, scheme: Scheme) -> bool:
-        """Whether the score is the same for any number of items, so that there is no greatest load to find."""
+        """Whether a ``scheme`` scores the same for any number of items, so that there is no greatest load to find."""
         return False
 
     def ignores_scheme(self) -> bool:
@@ -145,7 +161,10 @@ class Task(Configurable):
         return {}
 
     def widened(self, value: float, low: float, high: float) -> tuple[float, float]:
-        """The interval of the value, with any uncertainty that all trials share, such as one test set."""
+        """The interval of a ``value``, from ``low`` to ``high``, with any uncertainty that all trials share.
+
+        One test set is such an uncertainty.
+        """
         return low, high
 
     @classmethod
@@ -155,12 +174,19 @@ class Task(Configurable):
 
 
 class Trial:
-    """A scheme with a seed of its own, and the places where noise strikes. `Task` has an example.
+    """A scheme with a seed of its own, and the places where noise strikes.
 
     Args:
         task: Gives the noise and the kind of symbols.
         scheme: Is drawn afresh for the trial.
         key, number: Their sum is the trial's seed.
+
+    >>> import vsa_bench as vsa
+    >>> trial = Trial(Task(items=2, vocab=10), vsa.scheme("bsc", 256), key=0, number=0)
+    >>> words, roles = trial.symbols(10), trial.keys(2)
+    >>> trace = trial.stored(trial.scheme.record(roles, words[[7, 3]]))
+    >>> trial.recall(trace, trial.codebook(words), roles=trial.cues(roles)).index.tolist()
+    [7, 3]
     """
 
     __slots__ = ("number", "query_seconds", "rng", "scheme", "sizes", "task")
@@ -178,7 +204,7 @@ class Trial:
                 self.scheme.space.read_through(step.model.convert)
 
     def keys(self, count: int) -> Vector:
-        """A batch of roles: fresh ones or, if the task has `Task.open_keys`, a random ``count`` of those."""
+        """``count`` roles: fresh ones or, if the task has `Task.open_keys`, a random choice of those."""
         if (keys := self.task.open_keys()) is None:
             return self.scheme.roles(count)
         draw = self.scheme.binding.draw_keys
@@ -187,7 +213,7 @@ class Trial:
         )
 
     def symbols(self, count: int) -> Vector:
-        """Symbols as the user asked: independent, correlated, or drawn from their own vectors."""
+        """``count`` symbols as the user asked: independent, correlated, or drawn from their own vectors."""
         scheme, own = self.scheme, self.task.vectors
         if own is None and not self.task.correlation:
             return scheme.symbols(count)
@@ -204,7 +230,7 @@ class Trial:
         return self._exposed(trace, "trace")
 
     def cues(self, roles: Vector) -> Vector:
-        """Roles, or other cues, as they are presented for a query."""
+        """The ``roles``, or other cues, as they are presented for a query."""
         return self._exposed(roles, "cue")
 
     def codebook(self, symbols: Vector) -> Vector:
@@ -212,7 +238,7 @@ class Trial:
         return self._exposed(symbols, "codebook")
 
     def recall(self, trace: Vector, codebook: Vector, **slots: Any) -> Found:
-        """`Scheme.recall`, timed for the column ``query_seconds``."""
+        """`Scheme.recall` of a ``trace`` by a ``codebook``, with its keywords as ``slots``; timed for the row."""
         start = time.perf_counter()
         found = self.scheme.recall(trace, codebook, **slots)
         self.query_seconds = (time.perf_counter() - start) / (1 if "members" in slots else len(found.index))

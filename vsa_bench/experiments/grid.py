@@ -153,6 +153,7 @@ def measure(
         rare: Estimate an ``error_rate`` that is too low to count, as docs/rare-errors.md describes.
         correlation, codebook: The similarity of any two symbols, or a .npy file of shape (symbols, width).
         progress: Called now and then with the share of the work that is done.
+        options: Of the task.
 
     Returns:
         A list of dicts, with the keys that docs/commands.md lists.
@@ -195,7 +196,7 @@ def size(
         max_dim: The largest size to try.
         quantize: Whether to look for the cheapest quantisation too, which becomes ``best_quantized``.
         rank: What counts as cheap: the bytes of the ``trace``, the ``total`` bytes, or the ``operations`` for a query.
-        The others are those of `measure`.
+        task, scheme, items, dim, bytes, vocab, noise, seed, correlation, codebook, progress, options: As for `measure`.
 
     Returns:
         A list of dicts, with the keys that docs/commands.md lists.
