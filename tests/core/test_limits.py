@@ -133,4 +133,5 @@ def test_advice_gives_the_catch_and_does_not_rank_different_questions(cli):
     words = "size pairs --scheme tpr,bsc --vocab 20 --target 0.8 --no-quantize --trials 30".split()
     ending = " ".join(cli(*words, "--dim", 64)[1].split("\n\n")[-1].split())
     assert ending.startswith("Use tpr") and "only with keys known in advance; next is bsc" in ending
+    assert "bsdc-cdt could not be" in " ".join(cli(*words, "--items", 2, "--scheme", "bsdc-cdt")[1].split())
     assert "different questions" in cli(*words, "--items", "2,3")[1]

@@ -130,6 +130,7 @@ def test_no_one_array_need_be_too_large_for_a_refusal(cli):
 
 TRIALS = [(task, name, {}) for task in CAPACITY_TASKS[:4] for name in ("bsc", "map", "hrr", "tpr", "fhrr", "mcr")]
 TRIALS += [("chain", name, {}) for name in ("map", "hrr")] + [("pairs", "map:cleanup=amp", {})]
+TRIALS += [("pairs", "hrr", {"noise": "quantize:1@codebook+stuck:0.1@codebook"})]
 TRIALS += [("pairs", name, {}) for name in ("vtb", "mbat", "hlb", "bsdc-s")]
 TRIALS += [
     ("pairs", name, harder)

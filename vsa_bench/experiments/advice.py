@@ -51,4 +51,6 @@ def advice(rows: Results) -> str:
         sentence += f"; {_listed(level)} {'is' if len(level) == 1 else 'are'} within 5% of that"
     elif others:
         sentence += f"; next is {others[0]['scheme']}, with {number(cheapest(others[0])[key])}"
+    if untried := [row["scheme"] for row in rows if row["status"] == "not supported"]:
+        sentence += f"; {_listed(untried)} could not be compared"
     return sentence + "."

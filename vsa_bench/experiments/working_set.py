@@ -24,7 +24,8 @@ def codebook_bytes(task: Task, scheme: Scheme, symbols: int) -> float:
     """So many symbols, with what the task's noise and a search among them take."""
     held, unpacked = scheme.space.symbol_bytes, unpacked_bytes(scheme)
     if task.correlation or task.vectors is not None or any(step.target == "codebook" for step in task.noise):
-        return symbols * (held + _COPIES_TO_DAMAGE * unpacked + _BYTES_OF_SCORES)
+        numbered = any(step.target == "codebook" and step.model.defines("cells") for step in task.noise[:-1])
+        return symbols * (held + (1 + numbered) * _COPIES_TO_DAMAGE * unpacked + _BYTES_OF_SCORES)
     searched_in_place = held <= unpacked / 16 or held >= 4 * scheme.space.real_dim  # packed bits, or whole arrays
     return symbols * ((1 if searched_in_place else 2) * held + _BYTES_OF_SCORES)
 
