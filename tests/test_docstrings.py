@@ -40,25 +40,6 @@ UNFINISHED = set(
     Trial.stored Trial.symbols Encoding Encoding.adjoint Encoding.adjoint_each Encoding.embed Encoding.forward
     Encoding.forward_each Encoding.place Encoding.queries
     size
-    rank typology evaluate ranking_weights winners fit Tableau Tableau.label Tableaux read_tableaux anneal_tableaux
-    tableau_grammar DerivationGrid DerivationGrid.derivation NormalForm NormalForm.harmonic_grammar NormalForm.harmony
-    NormalForm.tree Parse RewriteGrammar.from_text read_grammar
-    Batch Batch.activations Batch.advance Batch.answers Batch.begin Batch.best_harmony Batch.diverged Batch.draws
-    Batch.nanoseconds Batch.noise_factors Batch.proof Batch.size Batch.stream LaneBatch LaneBatch.by_run
-    LaneBatch.in_lanes LaneBatch.place Moments Step Bindings.index Bindings.indices Bindings.label Bindings.state_of
-    Component Component.ascend Component.diffuse Component.faithfulness Component.harmony Component.markedness
-    Component.unit_harmony Component.velocity ConstrainedGrammar.faults Dynamics.climbs_neurons Dynamics.forces
-    Dynamics.kernel Dynamics.lam Dynamics.noise Dynamics.noise_factors Dynamics.relaxation Dynamics.start
-    Dynamics.step_size Dynamics.temperature Dynamics.variants find_dynamics Overlap Overlap.of Overlap.weight_counts
-    error_rate faithful HarmonicGrammar HarmonicGrammar.clamped HarmonicGrammar.clamped_harmony HarmonicGrammar.free
-    HarmonicGrammar.from_arrays HarmonicGrammar.harmonies HarmonicGrammar.load HarmonicGrammar.reweighted
-    HarmonicGrammar.wiring HarmonicGrammar.with_input Landscape Landscape.by_role Landscape.harmony Landscape.net_input
-    Landscape.one_hot Landscape.softmax Landscape.winners Medium Medium.activations Medium.encode Medium.hold
-    Medium.reader Medium.similarities Medium.step LinearAssociator LinearAssociator.from_pairs LinearAssociator.network
-    Network Network.connect Network.input_to Network.run Annealed Outcome Proof Trace as_grammar describe_threshold
-    optimum random_grammar Realization Realization.activations Realization.bound Realization.component
-    Realization.encode Realization.harmony Realization.markedness_weights realize Sampled Sampled.probability through
-    Simulation Units
     example_scheme fitted_scheme Recipe unregister
     Classifier.encode Classifier.save Classifier.similarities TrainedModel TrainedModel.answers
     TrainedModel.encoder_bytes Encoder.check Encoder.encode Encoder.roles_needed Encoder.vectors Learner.fit

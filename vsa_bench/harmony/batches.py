@@ -23,7 +23,11 @@ _DIVERGED = 1e6
 
 
 class Moments(NamedTuple):
-    """The schedules at some consecutive steps, each of shape (steps,)."""
+    """The schedules at some consecutive steps, each of shape (steps,).
+
+    >>> Moments._make(np.ones((6, 100))).lam.shape
+    (100,)
+    """
 
     progress: np.ndarray
     lam: np.ndarray
@@ -35,7 +39,13 @@ class Moments(NamedTuple):
 
 
 class Step(NamedTuple):
-    """One step of a batch of runs, as `Dynamics.update` sees it."""
+    """One step of a batch of runs, as `Dynamics.update` sees it.
+
+    >>> def update(activations, step):  # a random walk with momentum
+    ...     push = step.noise * step.rng.normal(activations.shape)
+    ...     step.memory["velocity"] = 0.9 * step.memory.get("velocity", 0) + push
+    ...     return activations + step.dt * step.memory["velocity"]
+    """
 
     progress: float
     lam: float
@@ -52,6 +62,26 @@ class Batch:
     """Consecutive runs of a dynamics. What a run does depends on its number and the key alone.
 
     ``start`` is the medium's first state, of shape (1, width), or None for the dynamics' own.
+
+    A subclass defines `begin`, `advance` and `activations`, and may replace the other methods.
+
+    >>> from vsa_bench.harmony import Dynamics, HarmonicGrammar, Landscape, Medium
+    >>> class Rising(Dynamics):
+    ...     def forces(self, activations, lam, temperature):
+    ...         return self.landscape.net_input(activations), None
+    >>> landscape = Landscape(HarmonicGrammar(["a", "b"], ["x"], {"a/x": -1, "b/x": 1}))
+    >>> dynamics = Rising(landscape, Medium(landscape), {})
+    >>> Batch.size(dynamics), Batch.nanoseconds(dynamics) > 0
+    (64, True)
+    >>> batch = Batch(dynamics, None, 0, range(1))
+    >>> batch.begin(None)
+    >>> batch.draws(0).shape, batch.stream(0).normal((3,)).shape, batch.noise_factors(np.arange(1)).tolist()
+    ((1, 2), (3,), [1.0])
+    >>> batch.advance(Moments(*np.array([[0.0], [1], [0], [1], [0], [1]])))
+    >>> batch.activations().tolist(), batch.answers()[1].tolist()
+    ([[0.0, 1.0]], [[1]])
+    >>> batch.diverged(), batch.best_harmony(), batch.proof()
+    (False, -inf, None)
     """
 
     finished_at: int | None = None
@@ -64,13 +94,13 @@ class Batch:
 
     @classmethod
     def nanoseconds(cls, dynamics: Dynamics) -> float:
-        """Roughly, for one step of one run. Budgets are counted in these, so that a result never depends on a clock."""
+        """Roughly, for one step of one run of ``dynamics``. Budgets count these, so no result depends on a clock."""
         medium, landscape = dynamics.medium, dynamics.landscape
         return (medium.cost + landscape.grammar.weights.nnz + 40 * (landscape.size + medium.rank)) / 10
 
     @classmethod
     def size(cls, dynamics: Dynamics) -> int:
-        """The runs in a batch. It depends on the problem alone, since BLAS may round differently for other shapes."""
+        """The runs in a batch. It depends on the ``dynamics`` alone, since BLAS may round other shapes differently."""
         if isinstance(dynamics.medium, Neurons):
             return int(min(4 * LANES, max(1, 2.5e6 / cls.nanoseconds(dynamics))))
         return 4 * LANES if dynamics.landscape.size < 1 << 14 else LANES
@@ -82,10 +112,12 @@ class Batch:
         return self.medium.encode(own.astype(np.float32)[None])
 
     def noise_factors(self, runs: np.ndarray) -> np.ndarray:
+        """The dynamics' own for the ``runs`` with these numbers, checked."""
         factors = self.dynamics.noise_factors
         return returned_numbers(factors, factors(runs), runs.shape).astype(np.float32)
 
     def begin(self, start: np.ndarray | None) -> None:
+        """Set up the runs, from the medium's state ``start`` or, if that is None, from the dynamics' own."""
         self.state = self.first_state(start).repeat(len(self.runs), axis=0)
         self.factors = self.noise_factors(np.array(self.runs))[:, None]
         self.memory: dict[str, Any] = {}
@@ -95,7 +127,7 @@ class Batch:
         return Stream(derive(self.key, self.runs.start, step))
 
     def draws(self, step: int) -> np.ndarray:
-        """Standard normal, one run a row. Where a kernel could run, these are the kernel's own."""
+        """Standard normal, one run a row, for this ``step``. Where a kernel could run, these are the kernel's own."""
         rank = self.medium.rank
         if isinstance(self.medium, Neurons):
             return Stream(derive(self.key, self.runs.start, step, "noise")).normal((len(self.runs), rank))
@@ -105,7 +137,7 @@ class Batch:
         return LaneBatch.by_run(blocks, (len(self.runs), rank))
 
     def advance(self, moments: Moments) -> None:
-        """Take a step for each moment. The first has the number `steps_taken`, which the caller then raises."""
+        """Take a step for each of the ``moments``. The first has the number `steps_taken`, which the caller raises."""
         with np.errstate(all="ignore"):  # a diverging run is reported afterwards
             for number, (*schedules, noise, rate) in enumerate(np.transpose(moments).tolist(), self.steps_taken):
                 step = Step(*schedules, noise * self.factors, self.stream(number), self.memory)  # type: ignore[call-arg]
@@ -129,6 +161,7 @@ class Batch:
         self.medium.step(self.state, gradient, shift, noise)
 
     def diverged(self) -> bool:
+        """Whether a run has left all bounds, which ends the search with an error."""
         return not np.abs(self.state).max() < _DIVERGED
 
     def activations(self) -> np.ndarray:
@@ -152,7 +185,18 @@ class Batch:
 
 
 class LaneBatch(Batch):
-    """For kernels of `vsa_bench.kernels.diffusion`: `state` is blocks of 16 runs, with one run in each lane."""
+    """For kernels of `vsa_bench.kernels.diffusion`: `state` is blocks of 16 runs, with one run in each lane.
+
+    ``dynamics``, ``start``, ``key`` and ``runs`` are as for `Batch`.
+
+    >>> blocks = LaneBatch.in_lanes(np.float32([[1, 2], [3, 4]]))
+    >>> LaneBatch.by_run(blocks, (2, 2)).tolist()
+    [[1.0, 2.0], [3.0, 4.0]]
+    >>> from vsa_bench.harmony import Dynamics, HarmonicGrammar, Landscape, Medium
+    >>> landscape = Landscape(HarmonicGrammar(["a", "b"], ["x"]))
+    >>> LaneBatch(Dynamics(landscape, Medium(landscape), {}), None, 7, range(32, 48)).place()
+    (7, 2, 0)
+    """
 
     @classmethod
     def nanoseconds(cls, dynamics: Dynamics) -> float:
@@ -164,7 +208,7 @@ class LaneBatch(Batch):
 
     @staticmethod
     def in_lanes(rows: np.ndarray) -> np.ndarray:
-        """From one run a row to blocks."""
+        """From ``rows``, one for each run, to blocks."""
         blocks = kernels.diffusion.blank_blocks(-(-len(rows) // LANES), rows.shape[1])
         runs = np.arange(len(rows))
         blocks.reshape(len(blocks), -1, LANES)[runs // LANES, : rows.shape[1], runs % LANES] = rows

@@ -123,6 +123,7 @@ class Bindings:
         return number
 
     def label(self, index: int) -> str:
+        """The name, as ``filler/role``, of the binding with this ``index``."""
         return f"{self.fillers[self.filler_index[index]]}/{self.roles[self.role_index[index]]}"
 
     def some_indices(self, part: State | None, what: str = "a state") -> np.ndarray:
@@ -134,13 +135,14 @@ class Bindings:
         return chosen
 
     def indices(self, state: State) -> np.ndarray:
-        """The same for a whole state."""
+        """The numbers of a whole ``state``'s bindings, of shape (roles,)."""
         chosen = self.some_indices(state)
         if missing := set(range(len(self.roles))).difference(self.role_index[chosen].tolist()):
             raise VsaError(f"the state gives no filler for the role {self.roles[min(missing)]!r}")
         return chosen
 
     def state_of(self, indices: Any) -> dict[str, str]:
+        """The filler of each role, from the ``indices`` of a state's bindings."""
         pairs = zip(self.role_index[indices].tolist(), self.filler_index[indices].tolist(), strict=True)
         return {self.roles[role]: self.fillers[filler] for role, filler in pairs}
 

@@ -24,6 +24,15 @@ class Component:
 
     ``weights`` is a square matrix, or the number of neurons if they have none. ``units`` is ``linear``, ``tanh``,
     ``logistic`` or your own `Units`. ``bias`` is a constant part of the input. States may be stacked in rows.
+
+    >>> neuron = Component([[0.5]], bias=[1])
+    >>> peak = neuron.ascend([0]).state.round(6)
+    >>> peak.tolist(), neuron.velocity(peak, neuron.bias).tolist()
+    ([2.0], [0.0])
+    >>> [float(part(peak)) for part in (neuron.markedness, neuron.unit_harmony, neuron.faithfulness, neuron.harmony)]
+    [1.0, -2.0, 0.0, 1.0]
+    >>> neuron.diffuse(np.zeros((5, 1)), temperature=1).shape
+    (5, 1)
     """
 
     def __init__(self, weights: Any, units: str | Units = "linear", bias: Any = None) -> None:
@@ -48,24 +57,26 @@ class Component:
         return self.bias if input is None else self.bias + real_array(input, "the input", self.size, (1,))
 
     def velocity(self, state: np.ndarray, external: np.ndarray) -> np.ndarray:
-        """Equation 1.3.3."""
+        """Equation 1.3.3, at a ``state`` and under the ``external`` input, each with one entry a neuron."""
         return self.units.activation(state @ self.weights.T + external) - state
 
     # Harmony
 
     def markedness(self, state: Any) -> Any:
-        """``s . W s / 2`` (5.2.1)."""
+        """``s . W s / 2`` for the ``state`` s (5.2.1)."""
         state = self.checked(state)
         return np.vecdot(state, state @ self.weights.T) / 2
 
     def unit_harmony(self, state: Any) -> Any:
+        """The sum over a ``state``'s neurons of minus the integral of the inverse activation (5.3.1)."""
         return self.units.harmony(self.checked(state)).sum(axis=-1)
 
     def faithfulness(self, state: Any, input: Any = None) -> Any:
-        """``s . input`` plus the unit Harmony (5.3.1)."""
+        """``state . input`` plus the unit Harmony (5.3.1)."""
         return self.checked(state) @ self._external(input) + self.unit_harmony(state)
 
     def harmony(self, state: Any, input: Any = None) -> Any:
+        """Markedness plus faithfulness, for a ``state`` and an ``input`` of shape (neurons,)."""
         return self.markedness(state) + self.faithfulness(state, input)
 
     # Optimisation
@@ -96,7 +107,10 @@ class Component:
     def ascend(
         self, start: Any, input: Any = None, *, steps: int = 100_000, tolerance: float = 1e-9, trace: bool = False
     ) -> Ascent:
-        """Spread activation until no neuron moves by more than ``tolerance`` in a step (Theorem 5.3.4)."""
+        """Spread activation until no neuron moves by more than ``tolerance`` in a step (Theorem 5.3.4).
+
+        It goes from ``start``, under ``input``, for at most ``steps``. With ``trace`` it keeps each step's Harmony.
+        """
         state, external, dt = self.checked(start), self._external(input), self._safe_step()
         harmonies, tolerance = [self.harmony(state, input)], positive(tolerance, "the tolerance", or_zero=True)
         for step in range(whole_number(steps, "steps", 1)):
@@ -122,6 +136,8 @@ class Component:
         """Where each row of ``start`` ends under ``ds = grad H dt + sqrt(2 T) dB`` (Theorem 5.3.5).
 
         In the long run the rows are distributed as ``exp(H / T)``, with an error that shrinks with ``dt``.
+
+        T is the ``temperature``. The run takes ``steps`` under ``input``, and ``seed`` fixes its noise.
         """
         state, external, units = self.checked(start), self._external(input), self.units
         usual = self._safe_step() * units.steepest * (0.05 if math.isinf(units.high) else 0.005)

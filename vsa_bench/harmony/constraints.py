@@ -45,7 +45,7 @@ class ConstrainedGrammar(HarmonicGrammar):
         scores: Of shape (bindings,), or by the names of bindings.
         matrix: Whole numbers, dense or sparse, of shape (constraints, bindings).
         targets: Whole numbers, of shape (constraints,).
-        penalty: By default, enough that every legal state beats every other.
+        penalty: By default, enough that, without input, every legal state beats every other.
 
     >>> same = [[1, 0, -1, 0]]  # x holds a exactly when y does
     >>> grammar = ConstrainedGrammar(["a", "b"], ["x", "y"], [0, 1, 0, 1], [0, 0, 1, 1], [2, 0, 0, 3], same, [0])
@@ -102,7 +102,7 @@ class ConstrainedGrammar(HarmonicGrammar):
         return changed
 
     def faults(self, indices: np.ndarray) -> np.ndarray:
-        """For each row of binding numbers, the squared misses of the constraints plus the barred bindings: 0 if legal.
+        """For each row of ``indices``, the squared misses of the constraints plus the barred bindings: 0 if legal.
 
         >>> grammar = ConstrainedGrammar(["a", "b"], ["x"], [0, 1], [0, 0], [0, 0], [[2, 0]], [0])
         >>> grammar.faults([[0], [1]]).tolist()
@@ -133,16 +133,27 @@ class ConstrainedGrammar(HarmonicGrammar):
         check_memory(_BYTES_A_WEIGHT * pairs, "the constraints, as weights on pairs,", "use the multipliers dynamics")
         return scipy.sparse.csr_array(-2 * self.constraints.penalty * (matrix.T @ matrix)).sorted_indices()
 
-    def _as_pairs(self) -> HarmonicGrammar:
-        plain = HarmonicGrammar.__new__(HarmonicGrammar)
-        vars(plain).update(vars(self), bias=self.bias, weights=self.weights, constraints=None)
-        return plain
-
     def reweighted(self, bias: np.ndarray, weights: Any) -> HarmonicGrammar:
-        return self._as_pairs().reweighted(bias, weights)
+        plain = HarmonicGrammar.__new__(HarmonicGrammar)
+        vars(plain).update(vars(self), constraints=None)
+        return plain.reweighted(bias, weights)
 
-    def free(self) -> tuple[HarmonicGrammar, np.ndarray]:
-        return self._as_pairs().free() if self.clamp else super().free()
+    def _without(self, held: np.ndarray, kept: np.ndarray) -> HarmonicGrammar:
+        """What the clamped bindings supply is taken off the targets."""
+        free, (matrix, targets, scores, barred, penalty, multipliers) = copy.copy(self), self.constraints
+        free._keep(kept)
+        free.input, free.clamp = self.input[kept], {}
+        left = targets - matrix @ np.bincount(held, minlength=len(self))
+        free.constraints = Constraints(matrix[:, kept], left, scores[kept], barred[kept], penalty, multipliers)
+        vars(free).pop("bias", None)
+        vars(free).pop("weights", None)
+        return free
+
+    def clamped_harmony(self, kept: np.ndarray) -> float:
+        held, constraints = np.setdiff1d(self.some_indices(self.clamp), kept), self.constraints
+        return float(
+            (constraints.scores[held] + self.input[held] - constraints.penalty * constraints.barred[held]).sum()
+        )
 
     def __repr__(self) -> str:
         sizes = f"{len(self.fillers)} fillers, {len(self.roles)} roles, {len(self)} bindings"

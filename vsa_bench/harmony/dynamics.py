@@ -28,6 +28,17 @@ class Dynamics(Configurable):
     >>> class Greedy(Dynamics):
     ...     def update(self, activations, step):
     ...         return self.landscape.one_hot(self.landscape.winners(self.landscape.net_input(activations)))
+
+    The defaults, any of which a subclass may replace:
+
+    >>> from vsa_bench.harmony import HarmonicGrammar
+    >>> landscape = Landscape(HarmonicGrammar(["a", "b"], ["x"]))
+    >>> rule, now = Greedy(landscape, Medium(landscape), {}), np.zeros(1)
+    >>> rule.start().tolist(), rule.kernel(), rule.variants() == [rule], rule.climbs_neurons({})
+    ([0.5, 0.5], None, True, False)
+    >>> lam, heat = rule.lam(now), rule.temperature(now)
+    >>> np.ravel([rule.step_size(now, lam), rule.relaxation(lam), rule.noise(now, lam, heat), rule.noise_factors(now)])
+    array([0.5, 1. , 1. , 1. ])
     """
 
     default_steps: ClassVar[int] = 600
@@ -44,7 +55,7 @@ class Dynamics(Configurable):
 
     @classmethod
     def climbs_neurons(cls, settings: dict[str, Any]) -> bool:
-        """Whether, under the exact read-out too, gradients are taken over the neurons, and noise falls on them."""
+        """Whether, with these ``settings``, gradients and noise are over the neurons under the exact read-out too."""
         return False
 
     def forces(self, activations: np.ndarray, lam: float, temperature: float) -> Drift:
@@ -52,6 +63,12 @@ class Dynamics(Configurable):
 
         The gradient is that of some function of the activations. The flow is a velocity of the activations
         themselves. The two differ only under `climbs_neurons`.
+
+        ``lam`` and ``temperature`` are those of this step.
+
+        >>> class Climbing(Dynamics):
+        ...     def forces(self, activations, lam, temperature):
+        ...         return lam * self.landscape.net_input(activations), -activations
         """
         raise VsaError(f"the dynamics {type(self).__name__} defines neither forces() nor update()")
 
@@ -76,20 +93,23 @@ class Dynamics(Configurable):
         return self.landscape.uniform
 
     def lam(self, progress: np.ndarray) -> np.ndarray:
+        """The weight of optimisation against quantisation, as ``progress`` goes from 0 to 1."""
         return through(1, 0, at=(0.9, 0.95))(progress)
 
     def temperature(self, progress: np.ndarray) -> np.ndarray:
+        """T, as ``progress`` goes from 0 to 1."""
         return through(0.5, 0.05, geometric=True)(progress)
 
     def step_size(self, progress: np.ndarray, lam: np.ndarray) -> np.ndarray:
+        """The step dt at each ``progress`` and its ``lam``."""
         return np.full(len(lam), 0.5)
 
     def relaxation(self, lam: np.ndarray) -> np.ndarray:
-        """The rate at which the forces restore a displaced activation. Under ``cleanup``, neurons leak at it."""
+        """The rate at which forces restore an activation, at each ``lam``. Under ``cleanup``, neurons leak at it."""
         return np.ones(len(lam))
 
     def noise(self, progress: np.ndarray, lam: np.ndarray, temperature: np.ndarray) -> np.ndarray:
-        """The coefficient of dB, for neurons in which a binding's vector has length 1."""
+        """The coefficient of dB at each ``progress``, ``lam`` and ``temperature``, for binding vectors of length 1."""
         return lam * np.sqrt(2 * temperature)
 
     def noise_factors(self, runs: np.ndarray) -> np.ndarray:
@@ -112,7 +132,11 @@ def variants_of(dynamics: Dynamics) -> list[Dynamics]:
 
 
 def find_dynamics(spec: str) -> tuple[type[Dynamics], dict[str, Any]]:
-    """The class and settings that a string such as ``lotka-volterra:bowl=6`` names."""
+    """The class and settings that a string ``spec`` names.
+
+    >>> find_dynamics("lotka-volterra:bowl=6")[1]["bowl"]
+    6.0
+    """
     name, given = split_spec(spec, "dynamics")
     kind = registry().find("dynamics", name)
     if not issubclass(kind, Dynamics):

@@ -38,7 +38,16 @@ def _elements(representation: Any, name: str) -> set[Any]:
 
 @dataclass(frozen=True)
 class Overlap:
-    """How many active elements the input has, and how the target's and the error's overlap."""
+    """How many active elements the input has, and how the target's and the error's overlap.
+
+    Args:
+        underlying: The input's elements.
+        unique_target, unique_error: Those that only the target has, and only the error.
+        common: Those that both have.
+
+    >>> Overlap(3, 2, 1, 2).weight_counts()
+    (6, 5, 3, 2)
+    """
 
     underlying: int
     unique_target: int
@@ -53,7 +62,13 @@ class Overlap:
 
     @classmethod
     def of(cls, underlying: Any, target: Any, error: Any) -> "Overlap":
-        """From arrays of 0 and 1, sets of elements, or mappings of roles to fillers."""
+        """From the ``underlying`` form, the ``target`` and the ``error``.
+
+        Each is an array of 0 and 1, a set of elements, or a mapping of roles to fillers.
+
+        >>> Overlap.of({"b", "a"}, {"b", "a"}, {"p", "a"})
+        Overlap(underlying=2, unique_target=1, unique_error=1, common=1)
+        """
         wanted, produced = _elements(target, "target"), _elements(error, "error")
         if isinstance(target, Mapping) != isinstance(error, Mapping) or np.shape(target) != np.shape(error):
             raise VsaError("the target and the error must be of one kind and, as arrays, of one shape")
@@ -94,7 +109,13 @@ def _known(distribution: str) -> str:
 
 
 def exact_error_rate(overlap: Overlap, advantage: float, sigma: float, distribution: str = "gaussian") -> float | None:
-    """The closed form, or None for uniform or Laplace noise on more than `MOST_WEIGHTS_FOR_SERIES` weights."""
+    """The closed form, or None for uniform or Laplace noise on more than `MOST_WEIGHTS_FOR_SERIES` weights.
+
+    The arguments are those of `error_rate`.
+
+    >>> exact_error_rate(Overlap(3, 2, 1, 2), advantage=0, sigma=1)
+    0.5
+    """
     advantage, sigma = _checked(overlap, advantage, sigma)
     name, counts = _known(distribution), overlap.weight_counts()
     ones, twos = sum(counts[::2]), sum(counts[1::2])
@@ -173,6 +194,13 @@ def error_rate(
 
     Each weight is disrupted by ``sigma`` times a draw from ``distribution``: "gaussian", "uniform" or "laplace",
     all of variance 1; numbers to resample; a frozen SciPy distribution; or a function ``(rng, size)``.
+
+    ``overlap`` gives the weights that count, ``samples`` is the number of disruptions, ``seed`` fixes them, and
+    ``progress`` is called with the share that is done.
+
+    >>> found = error_rate(Overlap(3, 2, 1, 2), advantage=2, sigma=0.4, samples=10_000)
+    >>> round(found.exact, 2), abs(found.estimate - found.exact) < 0.02
+    (0.21, True)
     """
     advantage, sigma = _checked(overlap, advantage, sigma)
     samples, counts = whole_number(samples, "samples", 1, MAX_SAMPLES), overlap.weight_counts()

@@ -76,6 +76,11 @@ def faithful(
     and stands in no relation. What a state gains is ``relations.harmony(given, string)``, if each element of a
     relation arises once. An element that two fillers each supply is a vector of twice the length, and costs what
     it would in the network.
+
+    >>> from vsa_bench.structures import FROM_LEFT
+    >>> copying = faithful(HarmonicGrammar(["A", "B"], ["1", "2"]), Format([FROM_LEFT]), "AB")
+    >>> copying.harmony({"1": "A", "2": "B"}) > copying.harmony({"1": "B", "2": "A"})
+    True
     """
     if not (isinstance(grammar, HarmonicGrammar) and isinstance(relations, Format) and isinstance(given, Sequence)):
         raise VsaError("faithful takes a HarmonicGrammar, a Format, and a string or list of symbols")

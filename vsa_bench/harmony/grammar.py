@@ -26,12 +26,27 @@ class HarmonicGrammar(Bindings):
     """Biases on bindings, and weights on pairs of them. A state gives each role one filler.
 
     A state's Harmony is the sum of its bindings' biases and inputs, and of the weight of each pair in it.
-    Bindings are numbered role by role. ``weights`` lists ``(binding, binding, weight)`` once for each pair, or
-    is a symmetric matrix, dense or sparse. In both, a binding's weight with itself counts once. ``allowed`` limits
-    some roles to some fillers.
 
-    Weights within a role shape only blends, and can make the best state unstable. Unless ``within_roles`` is
-    set, they are left out, and a binding's weight with itself joins its bias.
+    Args:
+        fillers, roles: Their names. Bindings are numbered role by role.
+        bias, input: By the names of bindings, or of shape (bindings,).
+        weights: Lists ``(binding, binding, weight)`` once for each pair, or is a symmetric matrix, dense or sparse, of
+            shape (bindings, bindings). In both, a binding's weight with itself counts once.
+        allowed: The fillers that some roles are limited to.
+        clamp: The fillers at which some roles are held.
+        within_roles: Weights within a role shape only blends, and can make the best state unstable. Unless this is
+            set, they are left out, and a binding's weight with itself joins its bias.
+
+    >>> grammar = HarmonicGrammar(["a", "b"], ["x", "y"], {"a/x": 1}, [("a/x", "b/y", 2)])
+    >>> grammar.index("b/y"), grammar.label(3), grammar.state_of([0, 3]), grammar.indices({"x": "b", "y": "a"}).tolist()
+    (3, 'b/y', {'x': 'a', 'y': 'b'}, [1, 2])
+    >>> grammar.harmony({"x": "a", "y": "b"}), grammar.with_input({"b/x": 5}).harmonies([[0, 3], [1, 3]]).tolist()
+    (3.0, [3.0, 5.0])
+    >>> grammar.reweighted(2 * grammar.bias, grammar.weights).wiring().bias.tolist()
+    [2.0, 0.0, 0.0, 0.0]
+    >>> free, kept = (held := grammar.clamped({"x": "a"})).free()
+    >>> free.input.tolist(), held.clamped_harmony(kept)
+    ([0.0, 2.0], 1.0)
     """
 
     constraints: Any = None
@@ -67,7 +82,13 @@ class HarmonicGrammar(Bindings):
         *,
         within_roles: bool = False,
     ) -> HarmonicGrammar:
-        """Binding i is ``fillers[filler_index[i]]`` in ``roles[role_index[i]]``; ``role_index`` must not fall."""
+        """Binding i is ``fillers[filler_index[i]]`` in ``roles[role_index[i]]``; ``role_index`` must not fall.
+
+        ``bias``, ``weights`` and ``within_roles`` are as for the class.
+
+        >>> HarmonicGrammar.from_arrays(["a", "b"], ["x", "y"], [0, 1, 1], [0, 0, 1]).label(2)
+        'b/y'
+        """
         self = cls.__new__(cls)
         Bindings.__init__(self, fillers, roles)
         self._take(filler_index, role_index)
@@ -77,7 +98,11 @@ class HarmonicGrammar(Bindings):
 
     @classmethod
     def load(cls, path: FilePath) -> HarmonicGrammar:
-        """Read a problem file."""
+        """Read the problem file at ``path``.
+
+        >>> "noun" in HarmonicGrammar.load("examples/agreement.json").roles
+        True
+        """
         from vsa_bench.harmony.problem_file import read_problem
 
         fields = read_problem(path)
@@ -166,7 +191,7 @@ class HarmonicGrammar(Bindings):
         return float(self.harmonies(self.indices(state)[None])[0])
 
     def harmonies(self, indices: np.ndarray) -> np.ndarray:
-        """The Harmony of each row of binding numbers."""
+        """The Harmony of each row of ``indices``, which are binding numbers of shape (states, roles)."""
         return kernels.states.harmonies(self.wiring(), self._checked_rows(indices))
 
     def _checked_rows(self, indices: np.ndarray) -> np.ndarray:
@@ -190,7 +215,7 @@ class HarmonicGrammar(Bindings):
         return changed
 
     def clamped(self, clamp: State) -> HarmonicGrammar:
-        """This grammar with these roles held at these fillers too."""
+        """This grammar with the roles that ``clamp`` names held at its fillers too."""
         changed = copy.copy(self)
         changed.clamp = self.clamp | self.state_of(self.some_indices(clamp, "the clamp"))
         return changed
@@ -206,10 +231,13 @@ class HarmonicGrammar(Bindings):
         kept = np.flatnonzero(~np.isin(self.role_index, self.role_index[held]))
         if not len(kept):  # a network needs a role, so one stays, with no other filler
             kept, held = held[:1], held[1:]
+        return self._without(held, kept), kept
+
+    def _without(self, held: np.ndarray, kept: np.ndarray) -> HarmonicGrammar:
         free, rows = copy.copy(self), self.weights[kept]
         free._keep(kept)
         free.input, free.clamp = self.input[kept] + rows @ np.bincount(held, minlength=len(self)), {}
-        return free.reweighted(self.bias[kept], rows[:, kept]), kept
+        return free.reweighted(self.bias[kept], rows[:, kept])
 
     def clamped_harmony(self, kept: np.ndarray) -> float:
         """What every state's Harmony has beyond that in the `free` grammar, which kept these bindings."""

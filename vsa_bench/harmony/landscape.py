@@ -26,9 +26,17 @@ def top_eigenvalue(matrix: Any, tolerance: float = 1e-6) -> float:
 
 
 class Landscape:
-    """Harmony in units of `scale`, so that weights multiplied by any constant give the same landscape.
+    """A ``grammar``'s Harmony in units of `scale`, so that weights multiplied by any constant give the same landscape.
 
     Activations are float32 arrays with one run a row and one binding a column, role by role.
+
+    >>> from vsa_bench.harmony import HarmonicGrammar
+    >>> landscape = Landscape(HarmonicGrammar(["a", "b"], ["x"], {"b/x": 4}))
+    >>> net = landscape.net_input(landscape.uniform[None])
+    >>> landscape.scale, net.tolist(), landscape.by_role(np.maximum, net).tolist(), landscape.softmax(net, 0).tolist()
+    (4.0, [[0.0, 1.0]], [[1.0, 1.0]], [[0.5, 0.5]])
+    >>> landscape.harmony(landscape.one_hot(landscape.winners(net))).tolist()
+    [1.0]
     """
 
     steered = False
@@ -84,7 +92,7 @@ class Landscape:
         return (self.grammar.weights / self.scale).astype(np.float32)
 
     def net_input(self, activations: np.ndarray) -> np.ndarray:
-        """``W c + b``, the gradient of Harmony."""
+        """``W c + b``, the gradient of Harmony at the ``activations`` c."""
         return activations @ self._best_form + self.bias
 
     @cached_property
@@ -92,10 +100,11 @@ class Landscape:
         return self.weights.toarray() if self.weights.nnz > self.size**2 / 16 else self.weights
 
     def harmony(self, activations: np.ndarray) -> np.ndarray:
+        """Of each row of ``activations``, blends included."""
         return np.vecdot(activations, self.net_input(activations) + self.bias) / 2
 
     def by_role(self, operation: np.ufunc, values: np.ndarray) -> np.ndarray:
-        """For each binding, ``operation`` (such as ``np.add``) over all the bindings of its role."""
+        """For each binding, ``operation`` (such as ``np.add``) over the ``values`` of all the bindings of its role."""
         return operation.reduceat(values, self.starts[:-1], axis=-1).repeat(self.sizes, axis=-1)
 
     def softmax(self, values: np.ndarray, gain: float) -> np.ndarray:
@@ -110,7 +119,7 @@ class Landscape:
         return activations
 
     def winners(self, activations: np.ndarray) -> np.ndarray:
-        """The number of each role's most active binding."""
+        """For each row of ``activations``, the number of each role's most active binding."""
         return kernels.states.winners(self.starts, np.ascontiguousarray(activations, np.float32))
 
     @cached_property

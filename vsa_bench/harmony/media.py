@@ -35,9 +35,21 @@ Reader = Callable[[np.ndarray, Stream], np.ndarray]
 
 
 class Medium:
-    """The exact read-out, under which the state is the activations themselves, whatever the scheme.
+    """The exact read-out, under which the state is the ``landscape``'s activations themselves, whatever the scheme.
 
     States have one run a row. Subclasses hold them in neurons, scaled so that a binding's vector has length about 1.
+
+    >>> from vsa_bench.harmony import HarmonicGrammar, realize
+    >>> network = realize(HarmonicGrammar(["a", "b"], ["x"]))
+    >>> medium, rng = Medium(network.landscape), Stream(0)
+    >>> int(medium.hold(network.encode({"x": "b"})[None], network).argmax())
+    1
+    >>> state = medium.encode(np.float32([[1, 0]]))
+    >>> medium.step(state, None, np.float32([[-1, 1]]), np.zeros((1, 2)))
+    >>> medium.similarities(state, rng).tolist(), medium.activations(state, rng).tolist()
+    ([[0.0, 1.0]], [[0.0, 1.0]])
+    >>> medium.reader(held := np.array([[1]]))(held, rng).tolist()
+    [[1]]
     """
 
     exact = True
@@ -62,22 +74,24 @@ class Medium:
         """How many independent draws of noise a step takes."""
 
     def encode(self, activations: np.ndarray) -> np.ndarray:
+        """The state that holds these ``activations``, of shape (runs, bindings)."""
         return activations.copy()
 
     def hold(self, neurons: np.ndarray, realization: Realization) -> np.ndarray:
-        """The state for these activations of the neurons, at the scale of the scheme's own vectors."""
+        """The state for these activations of a ``realization``'s ``neurons``, at the scale of its own vectors."""
         return (neurons @ realization.readers.T).astype(np.float32)
 
     def similarities(self, state: np.ndarray, rng: Stream) -> np.ndarray:
-        """What the read-out finds before any cleanup. ``rng`` draws the faults of noisy neurons."""
+        """What the read-out finds in a ``state`` before any cleanup. ``rng`` draws the faults of noisy neurons."""
         return state
 
     def activations(self, state: np.ndarray, rng: Stream) -> np.ndarray:
+        """The `similarities` of a ``state`` after any cleanup. ``rng`` is as there."""
         found = self.similarities(state, rng)
         return found if self.exact else self.landscape.softmax(found, Realization.sharpness)
 
     def step(self, state: np.ndarray, gradient: np.ndarray | None, flow: np.ndarray, noise: np.ndarray) -> None:
-        """Add displacements, given as activations, and noise, given as `rank` columns."""
+        """Add to ``state`` a ``gradient`` and a ``flow``, given as activations, and ``noise``, as `rank` columns."""
         state += self.encode(flow if gradient is None else gradient + flow)
         state += noise
 

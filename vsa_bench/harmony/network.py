@@ -16,7 +16,13 @@ _MOST_STEPS = 10**8
 
 
 class Network:
-    """Named components. Each one's external input is the sum of what its inward pathways carry."""
+    """Named components. Each one's external input is the sum of what its inward pathways carry.
+
+    >>> net = Network({"in": Component(1), "out": Component(1)}).connect("in", "out", [[2]])
+    >>> states = net.run({"in": [3]}, hold=["in"])
+    >>> states["out"].round().tolist(), net.input_to("out", states).tolist()
+    ([6.0], [6.0])
+    """
 
     def __init__(self, components: Mapping[str, Component]) -> None:
         self.components = dict(mapping(components, "the components must map names to Component objects"))
@@ -39,14 +45,17 @@ class Network:
         return self
 
     def input_to(self, name: str, states: Mapping[str, np.ndarray]) -> np.ndarray:
-        """The external input to a component (1.1.1 c), its bias included."""
+        """The external input to the component ``name`` (1.1.1 c), with its bias, given the others' ``states``."""
         partial = (states[source] @ weights.T for source, target, weights in self.pathways if target == name)
         return sum(partial, self._find(name).bias)
 
     def run(
         self, start: Mapping[str, Any] | None = None, *, hold: Iterable[str] = (), time: float = 20.0, dt: float = 0.02
     ) -> dict[str, np.ndarray]:
-        """Every component's state after that much time (1.2.1). Those in ``hold`` keep their start; others' is 0."""
+        """Every component's state after that much time (1.2.1). Those in ``hold`` keep their start; others' is 0.
+
+        ``dt`` is the longest step.
+        """
         states = {name: np.zeros(component.size) for name, component in self.components.items()}
         given = mapping(start, "the start must map components to states")
         states |= {name: self._find(name).checked(state) for name, state in given.items()}
@@ -68,7 +77,14 @@ class Network:
 
 
 class LinearAssociator:
-    """One pathway, whose target's state is its input (1.2.2)."""
+    """One pathway, whose target's state is its input (1.2.2).
+
+    ``weights`` has shape (outputs, inputs).
+
+    >>> swap = LinearAssociator.from_pairs([[1, 0], [1, 1]], [[0, 1], [1, 1]])
+    >>> swap([2, 3]).round().tolist(), swap.network().run({"input": [2, 3]}, hold=["input"])["output"].round().tolist()
+    ([3.0, 2.0], [3.0, 2.0])
+    """
 
     def __init__(self, weights: Any) -> None:
         self.weights = real_array(weights, "the weight matrix", ndim=(2,))

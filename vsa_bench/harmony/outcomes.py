@@ -9,6 +9,13 @@ import numpy as np
 
 
 class Outcome(NamedTuple):
+    """A discrete state that runs gave, with its Harmony.
+
+    >>> from vsa_bench.harmony import HarmonicGrammar, anneal
+    >>> anneal(HarmonicGrammar(["a", "b"], ["x"], {"b/x": 2}), runs=4).best
+    Outcome(state={'x': 'b'}, harmony=2.0, count=4)
+    """
+
     state: dict[str, str]
     harmony: float
     count: int  # type: ignore[assignment]
@@ -16,7 +23,13 @@ class Outcome(NamedTuple):
 
 
 class Proof(NamedTuple):
-    """What a run's multiplier units show of a `ConstrainedGrammar`, by the weak duality of linear programmes."""
+    """What a run's multiplier units show of a `ConstrainedGrammar`, by the weak duality of linear programmes.
+
+    >>> from vsa_bench.harmony import ConstrainedGrammar, anneal
+    >>> impossible = ConstrainedGrammar(["a", "b"], ["x"], [0, 1], [0, 0], [0, 0], [[1, 1]], [2])
+    >>> anneal(impossible, dynamics="multipliers").proof.bound
+    -inf
+    """
 
     bound: float
     """No legal state has a higher Harmony. Minus infinity if there is no legal state."""
@@ -28,7 +41,12 @@ class Proof(NamedTuple):
 
 @dataclass(frozen=True)
 class Trace:
-    """One run over time, with one entry or row for each sampled step."""
+    """One run over time, with one entry or row for each sampled step.
+
+    >>> from vsa_bench.harmony import HarmonicGrammar, anneal
+    >>> anneal(HarmonicGrammar(["a", "b"], ["x"]), runs=1, steps=10, trace=True).trace.activations.shape
+    (11, 2)
+    """
 
     run: int
     bindings: list[str]
@@ -42,7 +60,13 @@ class Trace:
 
 @dataclass(frozen=True, eq=False)
 class Annealed:
-    """The states that a search found, and how it ran."""
+    """The states that a search found, and how it ran.
+
+    >>> from vsa_bench.harmony import HarmonicGrammar, anneal
+    >>> found = anneal(HarmonicGrammar(["a", "b"], ["x"], {"b/x": 2}), runs=4)
+    >>> found.best.state, found.unsettled, found.ended
+    ({'x': 'b'}, 0, 'runs')
+    """
 
     _outcomes: Callable[[int | None], list[Outcome]] = field(repr=False)
     unsettled: int

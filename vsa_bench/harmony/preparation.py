@@ -37,6 +37,11 @@ ANY_SCHEME = "the exact read-out gives the same network on every scheme"
 
 
 def as_grammar(problem: Problem) -> HarmonicGrammar:
+    """The grammar of a ``problem``: a grammar itself, a `Realization`, or the path of a problem file.
+
+    >>> "noun" in as_grammar("examples/agreement.json").roles
+    True
+    """
     if isinstance(problem, str | os.PathLike):
         return HarmonicGrammar.load(problem)
     expected(problem, HarmonicGrammar | Realization, "a HarmonicGrammar or the path of a problem file")
@@ -44,7 +49,13 @@ def as_grammar(problem: Problem) -> HarmonicGrammar:
 
 
 def describe_threshold(scheme: Scheme, threshold: bool) -> str | None:
-    """What a reader must know to compare this scheme's results with another's."""
+    """What a reader must know to compare this scheme's results with another's.
+
+    ``threshold`` is whether the neurons were read through the scheme's threshold. None if there is nothing to say.
+
+    >>> describe_threshold(assembly.fitted_scheme("bsc", 64, 0, 1), True)
+    'the state was thresholded at each step'
+    """
     if threshold:
         return "the state was thresholded at each step"
     if scheme.superposition.linear:

@@ -21,7 +21,16 @@ _WAY_OUT = "use fewer roles or fillers"
 
 
 def random_grammar(graph: str, fillers: int, roles: int, seed: int | np.random.Generator = 0) -> HarmonicGrammar:
-    """Weights drawn from -1, 0, 0 and 1 between the fillers of neighbouring roles, and biases from N(0, 0.25)."""
+    """Weights drawn from -1, 0, 0 and 1 between the fillers of neighbouring roles, and biases from N(0, 0.25).
+
+    Args:
+        graph: Which roles are neighbours: ``chain``, ``ring``, ``tree`` or ``dense``.
+        fillers, roles: How many.
+        seed: Fixes the draws.
+
+    >>> len(random_grammar("chain", 4, 3))
+    12
+    """
     one_of(graph, "graph", GRAPHS)
     fillers, roles = whole_number(fillers, "fillers", 1), whole_number(roles, "roles", 1)
     check_count(fillers * roles)
@@ -45,7 +54,11 @@ def random_grammar(graph: str, fillers: int, roles: int, seed: int | np.random.G
 
 
 def optimum(grammar: HarmonicGrammar) -> float:
-    """The highest Harmony of any state, by eliminating one role at a time."""
+    """The highest Harmony of any state of the ``grammar``, by eliminating one role at a time.
+
+    >>> optimum(HarmonicGrammar(["a", "b"], ["x", "y"], {"a/x": 1}, [("a/x", "b/y", 2)]))
+    3.0
+    """
     expected(grammar, HarmonicGrammar, "a HarmonicGrammar")
     # A role with one filler would only widen the tables, so it is clamped too.
     whole = grammar.clamped(grammar.state_of(grammar.starts[:-1][np.diff(grammar.starts) == 1]))

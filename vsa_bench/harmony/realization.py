@@ -34,6 +34,13 @@ class Realization:
 
     A state is the plain sum of its bindings' embeddings, before any threshold, and has `neurons` components.
     ``fillers`` and ``roles`` replace the fresh vectors that are otherwise drawn, one for each name.
+
+    >>> network = realize(HarmonicGrammar(["a", "b"], ["x"], {"b/x": 2}), "map", 64)
+    >>> s = network.encode({"x": "b"})
+    >>> len(network.bound([0, 1])), int(network.activations(s).argmax())
+    (2, 1)
+    >>> np.allclose([network.harmony(s), s @ network.markedness_weights() @ s / 2, network.component().harmony(s)], 2)
+    True
     """
 
     sharpness = 16.0
@@ -73,7 +80,7 @@ class Realization:
         return Realization(free, self.scheme, self.readout, self.fillers, roles)
 
     def bound(self, indices: Any) -> Vector:
-        """The scheme's own vectors for the bindings with these numbers."""
+        """The scheme's own vectors for the bindings with these ``indices``."""
         grammar = self.grammar
         return self.scheme.bind(self.roles[grammar.role_index[indices]], self.fillers[grammar.filler_index[indices]])
 
@@ -210,7 +217,7 @@ class Realization:
         return Landscape(self.grammar)
 
     def harmony(self, states: Any) -> Any:
-        """The grammar's Harmony at the activations that the read-out finds."""
+        """The grammar's Harmony at what the read-out finds in ``states``, of shape (neurons,) or (states, neurons)."""
         grammar, found = self.grammar, self.activations(states)
         return np.vecdot(found, found @ grammar.weights / 2 + grammar.bias + grammar.input)
 
@@ -274,6 +281,11 @@ def realize(
 
     ``dim`` defaults from the grammar. The read-out is ``exact`` where that is well conditioned and affordable,
     and otherwise ``cleanup``.
+
+    ``readout`` chooses one, and ``seed`` fixes the vectors.
+
+    >>> realize(HarmonicGrammar(["a", "b"], ["x", "y"]), "map", 64).vectors.shape
+    (4, 64)
     """
     _check_arguments(grammar, "exact" if readout is None else readout)
     if isinstance(scheme, Scheme):

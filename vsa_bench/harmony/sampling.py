@@ -37,7 +37,13 @@ _WORK_A_CALL = 5e7
 
 @dataclass(frozen=True)
 class Sampled:
-    """States drawn from a grammar's Boltzmann distribution, and how far to trust their counts."""
+    """States drawn from a grammar's Boltzmann distribution, and how far to trust their counts.
+
+    >>> from vsa_bench.harmony import HarmonicGrammar
+    >>> drawn = sample(HarmonicGrammar(["a", "b"], ["x"]), temperature=1, runs=1000)
+    >>> drawn.mixed, round(drawn.probability(0), 2)
+    (True, 0.5)
+    """
 
     outcomes: list[Outcome] = field(repr=False)
     """By falling Harmony."""
@@ -52,7 +58,7 @@ class Sampled:
     """Why the check of mixing failed, if it did."""
 
     def probability(self, harmony: float) -> float:
-        """Of one state with this Harmony: exp(H / T) / Z, with Z as estimated."""
+        """Of one state with this ``harmony``: exp(H / T) / Z, with Z as estimated."""
         return math.exp(min(0.0, harmony / self.temperature - self.log_partition))
 
     def to_json(self) -> dict[str, Any]:

@@ -14,7 +14,13 @@ Schedule = float | Sequence[float] | Callable[[float], float]
 
 
 def through(*values: float, at: Sequence[float] | None = None, geometric: bool = False) -> Curve:
-    """Through the values, by default at even intervals: in straight lines or, if all are positive, in equal ratios."""
+    """A schedule through the ``values``, which it reaches ``at`` these shares of a run, by default at even intervals.
+
+    It goes in straight lines or, with ``geometric`` and positive values, in equal ratios.
+
+    >>> through(4, 1, geometric=True)(np.array([0, 0.5, 1])).round(6).tolist()
+    [4.0, 2.0, 1.0]
+    """
     knots = np.linspace(0, 1, len(values)) if at is None else np.array(at)
     if geometric and min(values) > 0:
         return lambda progress: np.exp(np.interp(progress, knots, np.log(values)))

@@ -252,8 +252,9 @@ class Search:
         self.first = self.first or origin(0)
         for batch in batches:
             if proof := batch.proof():
+                proof = proof._replace(bound=proof.bound + self._offset)
                 self.proof = min(self.proof or proof, proof, key=lambda each: each.bound)
-                self._best_legal = max(self._best_legal, batch.best_harmony())
+                self._best_legal = max(self._best_legal, batch.best_harmony() + self._offset)
         if self.activations is not None:
             self.activations += [batch.activations().copy() for batch in batches]
         return self.tally.add(np.concatenate([states for _, states in answers]), lambda row: origin(int(numbers[row])))

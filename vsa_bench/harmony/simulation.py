@@ -21,7 +21,10 @@ from vsa_bench.harmony.tally import Tally
 class Simulation:
     """Runs of one dynamics, which take steps only when asked. ``copy.deepcopy`` branches them.
 
-    The arguments are those of `anneal`. The schedules span ``steps``, and hold their last values after that.
+    Args:
+        grammar, scheme, dim, readout, threshold, noise, start: The problem and its neurons, as for `anneal`.
+        runs, dynamics, seed: As there.
+        steps, lam, temperature: The schedules span ``steps``, and hold their last values after that.
 
     >>> from vsa_bench.harmony import HarmonicGrammar
     >>> runs = Simulation(HarmonicGrammar(["a", "b"], ["x"]), runs=8, steps=200)

@@ -11,6 +11,16 @@ Function = Callable[[np.ndarray], np.ndarray]
 
 
 class Units(NamedTuple):
+    """A kind of neuron: its ``activation`` function, the ``inverse`` of that, and its unit ``harmony``.
+
+    ``steepest`` is the function's greatest slope, and ``low`` and ``high`` bound its values.
+
+    >>> from vsa_bench.harmony import Component
+    >>> halving = Units(lambda i: i / 2, lambda a: 2 * a, lambda a: -(a**2), steepest=0.5)
+    >>> Component(1, halving).ascend([0], input=[4]).state.tolist()
+    [2.0]
+    """
+
     activation: Function
     inverse: Function
     harmony: Function

@@ -210,7 +210,13 @@ def _observed(system: Tableaux) -> tuple[list[list[int]], list[str]]:
 
 
 def rank(system: Tableaux | FilePath) -> Ranked:
-    """A ranking under which each input's most frequent output wins alone, or the reason that there is none."""
+    """A ranking under which each input's most frequent output wins alone, or the reason that there is none.
+
+    ``system`` is the tableaux, or the path of their file.
+
+    >>> rank("examples/syllables.txt").strata
+    [['Onset', 'NoCoda'], ['Dep'], ['Max']]
+    """
     observed, notes = _observed(system := as_tableaux(system))
     parts, known, open_options = [_fixed_demands(system)], [], []
     for tableau, rows in zip(system.tableaux, observed, strict=True):
@@ -284,7 +290,13 @@ class Language:
 
 
 def typology(system: Tableaux | FilePath, limit: int = MAX_LANGUAGES) -> list[Language]:
-    """Every language that some ranking gives. Winners are added one input at a time, while a ranking exists."""
+    """Every language that some ranking gives. Winners are added one input at a time, while a ranking exists.
+
+    ``system`` is the tableaux, or the path of their file. More languages than ``limit`` are an error.
+
+    >>> {"/ap/": ["ʔa"], "/ʃat/": ["ʃa"]} in [language.winners for language in typology("examples/syllables.txt")]
+    True
+    """
     system, limit = as_tableaux(system), whole_number(limit, "the limit on languages", 1, 10**12)
     options, labels = [], []
     for contest in map(_Contest, system.tableaux):

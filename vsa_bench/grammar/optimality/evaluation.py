@@ -158,7 +158,13 @@ def _by_weights(tableau: Tableau, weights: list[Exact]) -> Evaluation:
 def evaluate(
     system: Tableaux | FilePath, ranking: Ranking | None = None, weights: Weights | None = None
 ) -> list[Evaluation]:
-    """The competition in each tableau, under a ranking or under weights."""
+    """The competition in each tableau, under a ranking or under weights.
+
+    ``system`` is the tableaux, or the path of their file.
+
+    >>> [each.winners for each in evaluate("examples/syllables.txt", "Onset, NoCoda >> Dep >> Max")]
+    [['ʔa'], ['ʃa']]
+    """
     ranking, weights = chosen_grammar(system := as_tableaux(system), ranking, weights)
     if ranking is not None:
         return by_strata(system, strata_of(system, ranking))
@@ -169,7 +175,15 @@ def evaluate(
 def winners(
     system: Tableaux | FilePath, ranking: Ranking | None = None, weights: Weights | None = None
 ) -> dict[str, list[str]]:
-    """The optimal candidates for each input: more than one where they tie."""
+    """The optimal candidates for each input: more than one where they tie.
+
+    Args:
+        system: The tableaux, or the path of their file.
+        ranking, weights: One of them, or neither for the file's own.
+
+    >>> winners("examples/syllables.txt", weights="Max=3, Dep=1, NoCoda=3")["/ʃat/"]
+    ['ʃa.tə']
+    """
     return {each.tableau.input: each.winners for each in evaluate(system, ranking, weights)}
 
 
@@ -185,7 +199,13 @@ def radix(tables: Iterable[np.ndarray]) -> int:
 
 
 def ranking_weights(system: Tableaux | FilePath, ranking: Ranking) -> dict[str, int]:
-    """Weights M^k, as exact integers, that order the candidates of every tableau as the ranking does."""
+    """Weights M^k, as exact integers, that order the candidates of every tableau as the ranking does.
+
+    ``system`` is the tableaux, or the path of their file.
+
+    >>> ranking_weights("examples/syllables.txt", "Onset, NoCoda >> Dep >> Max")
+    {'Onset': 9, 'NoCoda': 9, 'Dep': 3, 'Max': 1}
+    """
     strata = strata_of(system := as_tableaux(system), ranking)
     base = radix(pooled(exact_violations(tableau), strata) for tableau in system.tableaux)
     powers = (base**level for level in reversed(range(len(strata))))

@@ -129,6 +129,10 @@ def fit(
     whose rows give a constraint, its mu and its sigma, and override both.
 
     Hidden structure can make local optima; then the best of several fixed starting points is returned.
+
+    >>> weights = fit("examples/syllables.txt").weights
+    >>> weights["NoCoda"] > weights["Max"]
+    True
     """
     system = as_tableaux(system)
     means, sigmas = prior_of(system, mu, sigma, prior, encoding)

@@ -43,6 +43,11 @@ class Tableau:
 
     Where candidates have ``hidden`` structure, those with the same name sound alike: they are one observed
     output, and each carries that output's frequency.
+
+    ``violations`` has shape (candidates, constraints), and ``frequencies`` (candidates,).
+
+    >>> Tableau("/at/", ["a", "tat"], [[1, 0], [0, 1]], hidden=["[a]", "[tat]"]).label(1)
+    'tat [tat]'
     """
 
     def __init__(
@@ -70,7 +75,7 @@ class Tableau:
         return f"<Tableau for {self.input!r} with {len(self.candidates)} candidates>"
 
     def label(self, row: int) -> str:
-        """A candidate's name, with its hidden structure."""
+        """The name of the candidate in this ``row``, with its hidden structure."""
         return self.candidates[row] if self.hidden is None else f"{self.candidates[row]} {self.hidden[row]}".strip()
 
     def outputs(self) -> list[tuple[list[int], float]]:
@@ -92,7 +97,16 @@ class Tableau:
 
 @dataclass(frozen=True, eq=False)
 class Tableaux:
-    """Tableaux that share their constraints."""
+    """Tableaux that share their constraints.
+
+    Args:
+        constraints, short_names: In the order of the columns of violations.
+        tableaux: One for each input.
+        fixed, ranking, weights, notes: What a file may come with; see the attributes.
+
+    >>> Tableaux(["Max", "Dep"], [Tableau("/at/", ["a", "tat"], [[1, 0], [0, 1]])]).column("Dep")
+    1
+    """
 
     constraints: Sequence[str]
     tableaux: Sequence[Tableau]

@@ -40,6 +40,11 @@ def read_tableaux(
 
     ``frequencies`` is the path of a Praat PairDistribution, whose weights replace any frequencies in the file.
     ``constraints`` are the headings of columns that hold violations, though they could pass for frequencies or results.
+
+    ``encoding`` names the code page of text that is not UTF-8, UTF-16 or Windows-1252.
+
+    >>> [tableau.input for tableau in read_tableaux("examples/syllables.txt").tableaux]
+    ['/ap/', '/ʃat/']
     """
     insisted = list(
         map(tidy, list_of([constraints] if isinstance(constraints, str) else constraints, str, "constraints"))

@@ -31,7 +31,12 @@ _FIRST_EFFORT = 10.0
 
 @dataclass(frozen=True)
 class Parse:
-    """What `parse` returns. Trees are in Penn brackets."""
+    """What `parse` returns. Trees are in Penn brackets.
+
+    >>> result = parse("S -> S S | 'a'", "a a a")
+    >>> result.found, len(result.parses), result.complete, result.log_probability
+    (True, 2, True, None)
+    """
 
     found: bool
     harmony: float | None

@@ -144,7 +144,7 @@ class RewriteGrammar:
 
     @classmethod
     def from_text(cls, text: str) -> "RewriteGrammar":
-        """Read rules such as ``NP -> Det N | 'she'``, or with weights ``NP -> Det N [0.7] | 'she' [0.3]``.
+        """Read ``text`` such as ``NP -> Det N | 'she'``, or with weights ``NP -> Det N [0.7] | 'she' [0.3]``.
 
         >>> [str(rule) for rule in RewriteGrammar.from_text("S -> 'a' S | 'b'").rules]
         ["S -> 'a' S", "S -> 'b'"]
@@ -185,7 +185,7 @@ class RewriteGrammar:
 
 
 def read_grammar(path: FilePath) -> RewriteGrammar:
-    """The rules in a file, which has NLTK's text format.
+    """The rules in the file at ``path``, which has NLTK's text format.
 
     >>> len(read_grammar("examples/anbncn.cfg").rules)
     4
