@@ -1,127 +1,163 @@
-"""Approximate message passing: soft interference cancellation that does not hear its own echo.
+"""The cleanup `amp`: which channel a trace came through, and which answer of the messages to trust."""
 
-Each step scores the symbols of every slot against the residual, turns the scores into probabilities, and
-cancels the expected trace. The Onsager term adds back the part of the residual that those probabilities have
-only fitted. What remains acts as Gaussian noise whose power is the residual's own, so the decoder needs no
-noise level, and knows which of its steps saw the symbols most clearly.
-"""
-
-import itertools
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from itertools import islice
 
 import numpy as np
 
-from vsa_bench.plugin import hookimpl, option
+from vsa_bench.plugin import Scheme, hookimpl, option
 
 from .cancellation import Cancellation, cancelled_in_turn
-from .joint import EXACT, JointDecoder, Model, f32
+from .channels import LUCK, Channel, FaultyChannel, Prediction
+from .directions import Directions, adds_phasors, angles_of, circle
+from .joint import JointDecoder, Question
+from .messages import NEARLY_SURE, Iterate, Passage, clearest, messages
+from .model import EXACT, Model, model_of
+from .thresholds import Thresholds, is_coarse, is_two_humped
+from .unions import propagated
 
-_PATIENCE = 6  # steps without progress before a run counts as stuck
-_SEARCH_TEMPERATURE = 0.65
+_TALLIED = ("modular", "sparse", "sparse block")
+_SEARCH_TEMPERATURE, _SEARCH_DAMPING = 0.65, 0.6
 _FEWEST_COMPONENTS = 32
+_MOST_PLACES = 1024  # in a block that holds a vote, whose channel takes their square
 _MOST_SEARCHED = 500  # items; a search profits from the luck of small traces
 # Past this many bits for each component, later steps only drift.
 _MOST_BITS, _OVERLOADED_STEPS = 2.0, 4
+_LATE_GAIN = 1.25  # how much more the rest of the sum may tell of a trace than the part that is known
 
 
-class Iterate(NamedTuple):
-    index: np.ndarray  # type: ignore[assignment]
-    noise: float
-    """The power of the noise in which these symbols were seen."""
-    doubt: float
-    """The share of that noise that comes from symbols still in doubt."""
-    gain: float
+def _crosstalk_is_noise(model: Model) -> bool:
+    """Whether several symbols spread over the same many components, which is what makes the residual Gaussian."""
+    return model.count > 1 and model.width >= _FEWEST_COMPONENTS and len(model.trace) == model.encoding.symbol_width
 
 
-def _steps(model: Model, gain: float, learn: bool, temperature: float, damping: float) -> Iterator[Iterate]:
-    """Messages for ever. With ``learn``, the gain follows by expectation maximisation."""
-    residual, energies = model.trace, model.energies
-    posterior = np.full(energies.shape, model.prior)
-    terms = np.zeros((len(energies), 1), f32)
-    scores = model.alone(residual, terms, f32(gain) * posterior)
-    spread = model.spread(posterior, terms) * f32(gain**2 / model.width)
-    least = EXACT * float(residual @ residual) / model.width
-    per_length = 1 / np.sqrt(energies + f32(1e-6) * energies.mean())
-    while True:
-        noise = max(float(residual @ residual) / model.width, least)
-        # A slot's own error is no noise to it. In a bundle each symbol is a negligible part of the one slot.
-        felt = np.full(1, noise, f32) if model.encoding.members else np.maximum(noise - spread, noise / 4)
-        felt = felt[:, None] * f32(temperature)
-        evidence = scores - f32(gain / 2) * energies
-        posterior = model.posterior(evidence * (f32(gain) / felt))
-        terms = model.terms(posterior)
-        new_spread = model.spread(posterior, terms) * f32(gain**2 / model.width)
-        # Deciding by the cosine, as the nearest neighbour does, is safe when the gain is hard to tell.
-        # A residual smaller than the doubt that is left has been fitted, not explained.
-        doubt = float(new_spread.sum())
-        yield Iterate(model.best(scores * per_length), max(noise, doubt), doubt / noise, gain)
-
-        echo, used = new_spread[:, None] / felt, f32(gain)
-        if learn:
-            gain = float(np.clip(np.vdot(posterior, scores) / np.vdot(posterior, energies), gain / 2, 2 * gain))
-        terms *= f32(gain)
-        echo *= f32(gain) / used
-        new = model.without_mean(model.trace - terms.sum(axis=0)) + echo.sum() * residual
-        terms -= echo * residual
-        share = f32(damping if doubt > 0.01 * noise else 1)
-        scores = scores + share * (model.alone(new, terms, f32(gain) * posterior) - scores)
-        residual = residual + share * (new - residual)
-        spread = spread + share * (new_spread - spread)
+def _is_even(model: Model) -> bool:
+    """Whether all components are about as uncertain, which a channel that treats them one by one assumes."""
+    return model.width > 0.8 * len(model.trace)
 
 
-def _clearest(steps: Iterator[Iterate]) -> Iterate:
-    """The step with the least noise, once the messages have settled or stopped making progress."""
-    best = last = next(steps)
-    stuck = 0
-    for step in steps:
-        stuck = 0 if step.noise < 0.998 * best.noise else stuck + 1
-        best = step if step.noise < best.noise else best
-        if stuck >= _PATIENCE or (step.doubt < 1e-3 and np.array_equal(step.index, last.index)):
-            break
-        last = step
-    return best
+def _is_overloaded(model: Model) -> bool:
+    return model.bits >= _MOST_BITS * model.width
 
 
 def _proven(model: Model, answer: np.ndarray, rival: np.ndarray) -> bool:
-    """Whether an answer fits far better than its rival, and better than any wrong one could.
+    """Whether an answer fits a plain sum far better than its rival, and better than any wrong one could.
 
     With R bits of choice for each component, a wrong answer can leave as little as 4^-R of the power.
     """
     return model.unexplained(answer) < max(EXACT, min(4 ** (-model.bits / model.width), model.unexplained(rival)) / 4)
 
 
-def _crosstalk_is_noise(model: Model) -> bool:
-    """Whether several symbols spread over the same many components, which is what makes the residual Gaussian."""
-    return model.count > 1 and model.width >= _FEWEST_COMPONENTS and len(model.trace) == model.encoding.symbols.shape[1]
+def _gained(channel: Channel, run: Passage) -> bool:
+    """Whether more of the trace was predicted than luck could. Taking out what symbols have in common counts."""
+    model = channel.model
+    uncommon = 1.0 if model.encoding.scheme.space.kind in _TALLIED else float(model.trace @ model.trace)
+    return run.explained or uncommon * run.best.misfit / run.first.misfit < 1 - channel.luck
 
 
 class MessagePassing(JointDecoder):
-    """Approximate message passing, with the gain and the noise estimated from the trace."""
+    """Approximate message passing through the storage channel, which is estimated from the trace."""
 
     steps: int = option(100, minimum=1, maximum=100_000)
     search: int = option(300, minimum=0, maximum=1_000_000)
-    """Further steps for a clean trace that is just too full, whose answer counts only if it proves itself."""
+    """Further steps for a trace that is just too full, whose answer counts only if it proves itself."""
 
-    def solve(self, model: Model, nearest: np.ndarray) -> np.ndarray:
-        gaussian, overloaded = _crosstalk_is_noise(model), model.bits >= _MOST_BITS * model.width
-        steps = min(self.steps, _OVERLOADED_STEPS) if gaussian and overloaded else self.steps
-        best = _clearest(itertools.islice(_steps(model, model.full_gain, True, 1.0, 0.8), steps))
-        if not gaussian:
-            if _proven(model, best.index, nearest):
-                return best.index
-            successive = cancelled_in_turn(model, Cancellation.rounds)
-            return successive if _proven(model, successive, nearest) else nearest
-        # The trace has a power of 1. A step that removed no more of it than luck could has gained nothing.
-        answer = best.index if best.noise * model.width < 1 - 1.5 / math.sqrt(model.width) else nearest
-        clean = best.gain > 0.85 * model.full_gain and best.doubt > 0.3
-        if clean and model.count <= _MOST_SEARCHED and not overloaded:
-            # Colder messages wander instead of settling, and often come upon the answer.
-            for step in itertools.islice(_steps(model, model.full_gain, False, _SEARCH_TEMPERATURE, 0.6), self.search):
+    def check_scheme(self, scheme: Scheme) -> None:
+        if scheme.space.kind not in _TALLIED:
+            super().check_scheme(scheme)
+
+    def solve(self, question: Question) -> np.ndarray:
+        answer = self._tallies(question) if self.space.kind in _TALLIED else self._dense(question)
+        return question.nearest if answer is None else answer
+
+    # Each of these gives None where it has nothing better than the nearest neighbours.
+
+    def _dense(self, question: Question) -> np.ndarray | None:
+        model = model_of(question.trace, question.encoding)
+        if not model.full_gain > 0:
+            return None
+        if not _crosstalk_is_noise(model):
+            return self._proven_only(question, model)
+        if _is_even(model):
+            if self.space.kind == "complex" and (angles := angles_of(model.point)) is not None:
+                return self._through(question, Directions(model, angles))
+            if question.trace.scheme.superposition.binary or is_two_humped(model.point):
+                return self._through(question, Thresholds(model, np.sign(model.point)))
+            if is_coarse(model.point):
+                return self._through(question, Thresholds(model, model.point))
+        return self._plain_sum(question, model)
+
+    def _tallies(self, question: Question) -> np.ndarray | None:
+        encoding = question.encoding.tallied()
+        tally = encoding.embed(question.trace)
+        if not np.isin(tally, (0, 1)).all():
+            return None
+        places = len(tally) // int(tally.sum())
+        one_in_each = len(tally) % places == 0 and (tally.reshape(-1, places).sum(axis=1) == 1).all()
+        if self.space.kind == "sparse" or not one_in_each:
+            return self._union(question, model_of(question.trace, encoding))
+        if self.space.kind == "modular" and adds_phasors(encoding.scheme, places):
+            encoding = question.encoding.tallied(directions := circle(places))
+        elif places <= _MOST_PLACES:
+            directions = np.eye(places)
+        else:
+            return None
+        model = model_of(question.trace, encoding)
+        usable = model.full_gain > 0 and _crosstalk_is_noise(model)
+        return self._through(question, Directions(model, directions)) if usable else None
+
+    def _union(self, question: Question, model: Model) -> np.ndarray | None:
+        answer, likelihood = propagated(model, self.steps, question.is_explained)
+        # Where only the largest counts were kept, the trace is a threshold on a sum of many.
+        if likelihood < 0 and model.common.mean() > 1 and model.full_gain > 0 and _crosstalk_is_noise(model):
+            run = self._run(question, threshold := Thresholds(model, model.point + model.point.max()))
+            if _gained(threshold, run) and (answer is None or threshold.fit(run.best.prediction) > likelihood):
+                return run.best.index
+        return answer
+
+    def _proven_only(self, question: Question, model: Model) -> np.ndarray | None:
+        run = clearest(islice(messages(Channel(model)), self.steps), question.is_explained)
+        if _proven(model, run.best.index, question.nearest):
+            return run.best.index
+        successive = cancelled_in_turn(model, Cancellation.rounds)
+        return successive if _proven(model, successive, question.nearest) else None
+
+    def _plain_sum(self, question: Question, model: Model) -> np.ndarray:
+        run = self._run(question, plain := Channel(model))
+        best, answer = run.best, run.best.index if _gained(plain, run) else question.nearest
+        if run.explained or best.doubt < 1e-3 or _is_overloaded(model):
+            return answer
+        if _is_even(model):  # faults such as flips do not show in a trace's values, only beside a prediction
+            again = self._run(question, faulty := Thresholds(model, model.point))
+            if _gained(faulty, again) and faulty.fit(again.best.prediction) > faulty.fit(best.prediction) + LUCK:
+                return again.best.index
+        if best.gain > 0.85 * model.full_gain and best.doubt > 0.3:
+            for step in self._wandering(Channel(model, learns_gain=False)):
                 if step.doubt < 0.01:
                     return step.index if _proven(model, step.index, answer) else answer
         return answer
+
+    def _through(self, question: Question, channel: FaultyChannel) -> np.ndarray | None:
+        run, model = self._run(question, channel), channel.model
+        blind, needed = channel.log_likelihood_at(run.first.misfit), model.bits * math.log(2) + LUCK
+        told = channel.log_likelihood_at(run.best.misfit) - blind
+        if not run.explained and run.best.left > NEARLY_SURE and _LATE_GAIN * told > needed * (1 - run.best.left):
+            channel.fit(run.best.prediction)
+            sure = next((step for step in self._wandering(channel) if step.left < NEARLY_SURE / 5), None)
+            # A wrong answer cannot tell more about the trace than it takes to name.
+            if sure and channel.fit(Prediction(model.sum_of(sure.index), 0)) - blind > needed:
+                return sure.index
+        return run.best.index if _gained(channel, run) else None
+
+    def _run(self, question: Question, channel: Channel) -> Passage:
+        steps = min(self.steps, _OVERLOADED_STEPS) if _is_overloaded(channel.model) else self.steps
+        return clearest(islice(messages(channel), steps), question.is_explained)
+
+    def _wandering(self, channel: Channel) -> Iterator[Iterate]:
+        """Colder messages wander instead of settling, and often come upon the answer."""
+        hopeful = channel.model.count <= _MOST_SEARCHED and not _is_overloaded(channel.model)
+        return islice(messages(channel, _SEARCH_TEMPERATURE, _SEARCH_DAMPING), self.search * hopeful)
 
 
 @hookimpl

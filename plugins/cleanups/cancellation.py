@@ -6,7 +6,8 @@ import numpy as np
 
 from vsa_bench.plugin import hookimpl, option
 
-from .joint import EXACT, JointDecoder, Model, f32
+from .joint import JointDecoder, Question
+from .model import EXACT, Model, f32, model_of
 
 
 def _lead(model: Model, evidence: np.ndarray, index: np.ndarray) -> np.ndarray:
@@ -21,7 +22,7 @@ def _evidence(model: Model, cancelled: np.ndarray, gain: float) -> tuple[np.ndar
     """The evidence for each symbol once the others are cancelled, and the power that they leave."""
     terms = model.terms(cancelled) * f32(gain)
     residual = model.without_mean(model.trace - terms.sum(axis=0))
-    scores = model.alone(residual, terms, f32(gain) * cancelled)
+    scores = model.alone(residual, terms, cancelled, gain)
     return scores - f32(gain / 2) * model.energies, float(residual @ residual)
 
 
@@ -62,8 +63,9 @@ class Cancellation(JointDecoder):
 
     rounds: int = option(24, minimum=1, maximum=100_000)
 
-    def solve(self, model: Model, nearest: np.ndarray) -> np.ndarray:
-        return cancelled_in_turn(model, self.rounds)
+    def solve(self, question: Question) -> np.ndarray:
+        model = model_of(question.trace, question.encoding)
+        return cancelled_in_turn(model, self.rounds) if model.full_gain > 0 else question.nearest
 
 
 @hookimpl

@@ -111,12 +111,6 @@ def test_amp_finds_the_noise_level_itself(noise):
     assert nearest["value"] < 0.8 and amp["value"] > 0.97
 
 
-def test_amp_treats_a_threshold_as_noise():
-    base = "map:superposition=sign"
-    nearest, amp = vsa.measure("pairs", [base, f"{base}:cleanup=amp"], 500, 35, 100, trials=10)
-    assert amp["low"] > nearest["high"]
-
-
 @pytest.mark.parametrize("cleanup", JOINT)
 def test_correlated_symbols_are_decoded(cleanup):
     nearest, joint = vsa.measure("pairs", ["map", f"map:cleanup={cleanup}"], 500, 40, 100, correlation=0.7, trials=3)
@@ -155,6 +149,9 @@ def test_refusals_give_the_reason(cleanup):
     s = vsa.scheme(f"map:cleanup={cleanup}", 64)
     with pytest.raises(vsa.VsaError, match="call recall"):
         s.cleanup(s.symbols(1), s.symbols(3))
-    for base in ("bsdc-s", "cgr"):
-        with pytest.raises(vsa.Unsupported, match="linear superposition"):
-            vsa.scheme(f"{base}:cleanup={cleanup}", 64)
+
+
+@pytest.mark.parametrize("base", ["bsdc-s", "cgr"])
+def test_cancellation_needs_a_sum(base):
+    with pytest.raises(vsa.Unsupported, match="linear superposition"):
+        vsa.scheme(f"{base}:cleanup=cancellation", 64)

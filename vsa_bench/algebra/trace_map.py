@@ -2,15 +2,19 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import scipy  # its submodules load at first use
 
 from vsa_bench import kernels
-from vsa_bench.algebra.rows import Rows
-from vsa_bench.algebra.space import embedded
+from vsa_bench.algebra.rows import Bits, Rows
+from vsa_bench.algebra.space import Space, embedded
 from vsa_bench.algebra.vector import Vector
 from vsa_bench.errors import VsaError, check_memory
+
+_BLOCK_NUMBERS = 1 << 16
+_FEWEST_FLAG_SLOTS, _FEWEST_FLAG_SYMBOLS = 8, 48  # below these, BLAS is as fast as tables of sums
 
 
 class Encoding:
@@ -52,7 +56,7 @@ class Encoding:
     @cached_property
     def symbols(self) -> np.ndarray:
         """The embedded codebook."""
-        return embedded(self.scheme.space, self.codebook.rows)
+        return self._points(self.codebook.rows)
 
     def _each_slot(self, symbol: int) -> Vector:
         """One symbol for every slot, in the layout of the whole codebook."""
@@ -65,13 +69,13 @@ class Encoding:
 
     def embed(self, trace: Vector) -> np.ndarray:
         """A trace in the coordinates of `forward`."""
-        points = self.scheme.space.embed(trace.rows, self._first)
+        points = self._points(trace.rows, self._first)
         return points[0] if trace.single else points
 
     @cached_property
     def matrix(self) -> np.ndarray:
         """E, of shape (slots, symbols, components)."""
-        size, width = len(self.codebook), self.scheme.space.embed(self._first).shape[1]
+        size, width = len(self.codebook), self._points(self._first).shape[1]
         check_memory(4 * self.slots * size * width, "the vectors of every symbol in every slot")
         return np.stack([self.embed(self.place(self.codebook, np.array([slot]))) for slot in range(self.slots)])
 
@@ -97,20 +101,70 @@ class Encoding:
         scores = kernels.products.matmul(self._query_points(flat), self.symbols.T)
         return scores.reshape(*np.shape(points)[:-1], self.slots, -1)
 
-    def forward_each(self, activations: np.ndarray) -> np.ndarray:
+    def forward_each(self, activations: np.ndarray, rough: bool = False) -> np.ndarray:
         """From (slots, symbols) to (slots, components): each slot's own term of `forward`."""
         if not self.is_linear:
             return (activations[:, None] @ self.matrix)[:, 0]
+        if len(activations) == 1:
+            return self._in_each_slot(self.blend(activations[0])[None])
+        if rough and self._flags:
+            return self._place_points(kernels.flag_products.product(activations, self._flags[0]))[0]
         if activations.size * self.symbols.shape[1] > 1 << 24 and np.count_nonzero(activations) < activations.size / 16:
             return self._place_points(kernels.counted.product(scipy.sparse.csr_array(activations), self.symbols))[0]
         return self._place_points(kernels.products.matmul(activations, self.symbols))[0]
 
-    def adjoint_each(self, points: np.ndarray) -> np.ndarray:
+    def adjoint_each(self, points: np.ndarray, rough: bool = False) -> np.ndarray:
         """From (slots, components) to (slots, symbols): `adjoint`, with a point of its own for each slot."""
-        if self.unbinding_is_adjoint:
-            queries = self.queries(self._unembedded(points, self._first))
-            return kernels.products.matmul(self.scheme.space.embed(queries.rows, self.codebook.rows), self.symbols.T)
-        return (self.matrix @ points[:, :, None])[:, :, 0]
+        if not self.unbinding_is_adjoint:
+            return (self.matrix @ points[:, :, None])[:, :, 0]
+        queries = self._points(self.queries(self._unembedded(points, self._first)).rows, self.codebook.rows)
+        if rough and self._flags:
+            return kernels.flag_products.product(queries, self._flags[1])
+        return kernels.products.matmul(queries, self.symbols.T)
+
+    @cached_property
+    def _flags(self) -> Any:
+        """`symbols` and its transpose as flags, if it holds two values and they pay."""
+        if self.slots < _FEWEST_FLAG_SLOTS or len(self.codebook) < _FEWEST_FLAG_SYMBOLS:
+            return None
+        if self._packed_signs():
+            return kernels.flag_products.of_bits(self.codebook.rows.values, self.symbol_width)
+        return kernels.flag_products.of_numbers(self.symbols)
+
+    def _packed_signs(self) -> bool:
+        return type(self.codebook.rows) is Bits and type(self.scheme.space).embed is Space.embed
+
+    def blend(self, weights: np.ndarray) -> np.ndarray:
+        """``weights @ symbols``, from (symbols,) to (`symbol_width`,), without unpacking signs."""
+        if self._packed_signs() and self._flags:
+            return kernels.flag_products.exact_product(weights, self._flags[0])
+        return np.asarray(weights, np.float32) @ self.symbols
+
+    @cached_property
+    def symbol_energies(self) -> np.ndarray:
+        """Of shape (symbols,): the squared distance of each of `symbols` from their mean."""
+        mean = self.blend(np.full(len(self.codebook), 1 / len(self.codebook), np.float32))
+        if self._packed_signs() and self._flags:
+            return np.maximum(
+                len(mean) + mean @ mean - 2 * kernels.flag_products.exact_product(mean, self._flags[1]), 0
+            )
+        blocks = np.array_split(self.symbols, min(len(self.symbols), 1 + self.symbols.size // _BLOCK_NUMBERS))
+        return np.concatenate([np.vecdot(centred := block - mean, centred) for block in blocks])
+
+    @cached_property
+    def _end_symbols(self) -> np.ndarray:
+        return self._points(self.codebook.rows.take(np.array([0, -1])))
+
+    @property
+    def symbol_width(self) -> int:
+        """The components of a row of `symbols`. A trace has more where binding makes vectors longer."""
+        return self._end_symbols.shape[1]
+
+    def tallied(self, basis: np.ndarray | None = None) -> "Encoding":
+        return _TallyEncoding(self, basis)
+
+    def _points(self, rows: Rows, like: Rows | None = None) -> np.ndarray:
+        return embedded(self.scheme.space, rows) if like is None else self.scheme.space.embed(rows, like)
 
     def _unembedded(self, points: np.ndarray, like: Rows) -> Vector:
         return Vector(self.scheme, self.scheme.space.unembed(np.ascontiguousarray(points, np.float32), like))
@@ -123,10 +177,13 @@ class Encoding:
         placed = self.place(self._unembedded(fillers, self.codebook.rows), self._repeated_slots(times))
         return self.embed(placed).reshape(times, self.slots, -1)
 
+    def _in_each_slot(self, filler: np.ndarray) -> np.ndarray:
+        return self.embed(self.place(self._unembedded(filler, self.codebook.rows)))
+
     def _query_points(self, points: np.ndarray) -> np.ndarray:
         traces = self._unembedded(points if len(points) == 1 else points.repeat(self.slots, axis=0), self._first)
         queries = self.queries(traces, self._repeated_slots(len(points)))
-        return self.scheme.space.embed(queries.rows, self.codebook.rows)
+        return self._points(queries.rows, self.codebook.rows)
 
     @cached_property
     def is_linear(self) -> bool:
@@ -134,9 +191,8 @@ class Encoding:
 
         def sides() -> tuple[np.ndarray, np.ndarray]:
             last = self.place(self._each_slot(-1))
-            expected = 0.3 * self.scheme.space.embed(self._first) - 1.7 * self.embed(last)
-            blend = np.tile(0.3 * self.symbols[0] - 1.7 * self.symbols[-1], (self.slots, 1))
-            return self._place_points(blend)[0], expected
+            expected = 0.3 * self._points(self._first) - 1.7 * self.embed(last)
+            return self._in_each_slot(0.3 * self._end_symbols[:1] - 1.7 * self._end_symbols[1:]), expected
 
         return _agree(sides)
 
@@ -144,12 +200,39 @@ class Encoding:
     def unbinding_is_adjoint(self) -> bool:
         def sides() -> tuple[np.ndarray, np.ndarray]:
             rng = self.scheme.space.rng("adjoint")
-            fillers = rng.normal((self.slots, self.symbols.shape[1]))
-            placed = self._place_points(fillers)[0]
+            filler = rng.normal((1, self.symbol_width))
+            placed = self._in_each_slot(filler)
             point = rng.normal((1, placed.shape[1])) + placed.sum(axis=0)
-            return np.vecdot(self._query_points(point), fillers), placed @ point[0]
+            return self._query_points(point) @ filler[0], placed @ point[0]
 
         return self.is_linear and _agree(sides)
+
+
+class _TallyEncoding(Encoding):
+    def __init__(self, source: Encoding, basis: np.ndarray | None) -> None:
+        super().__init__(source.codebook, source.roles, source.slots, source.members)
+        self.weights = source.weights
+        self._basis = None if basis is None else np.asarray(basis, np.float32)
+        self._inverse = None if basis is None else np.linalg.pinv(basis, 1e-6).astype(np.float32)
+        self._form = self._totals(source.codebook.rows.take(slice(1)))
+
+    def _packed_signs(self) -> bool:
+        return False
+
+    def _totals(self, rows: Rows) -> Rows:
+        superposition = self.scheme.superposition
+        return superposition.add_up(superposition.lift(rows), np.arange(1, len(rows) + 1), np.ones(len(rows)))
+
+    def _points(self, rows: Rows, like: Rows | None = None) -> np.ndarray:
+        return _by_component((rows if type(rows) is type(self._form) else self._totals(rows)).values, self._basis)
+
+    def _unembedded(self, points: np.ndarray, like: Rows) -> Vector:
+        values = _by_component(np.ascontiguousarray(points, np.float32), self._inverse)
+        return Vector(self.scheme, self._form.like(values))
+
+
+def _by_component(values: np.ndarray, matrix: np.ndarray | None) -> np.ndarray:
+    return values if matrix is None else (values.reshape(-1, len(matrix)) @ matrix).reshape(len(values), -1)
 
 
 def _agree(sides: Callable[[], tuple[np.ndarray, np.ndarray]]) -> bool:
