@@ -2,11 +2,13 @@ import itertools
 
 import numpy as np
 import pytest
+import scipy
 from hypothesis import given, strategies as st
 from scipy.optimize import linear_sum_assignment
 
 from vsa_bench import VsaError, kernels
 from vsa_bench.harmony import ConstrainedGrammar, Simulation, anneal, optimum, sample
+from vsa_bench.harmony.landscape import top_eigenvalue
 
 
 def square(scores, matrix, targets):
@@ -76,3 +78,8 @@ def test_a_result_does_not_depend_on_threads():
 def test_bad_constraints_are_refused(matrix, targets, cause):
     with pytest.raises(VsaError, match=cause):
         square([[0, 0]], matrix, targets)
+
+
+def test_a_top_eigenvalue_of_zero_is_found():
+    crowded = scipy.sparse.diags_array(-(np.linspace(0, 1, 600) ** 4))
+    assert top_eigenvalue(crowded, 0.02) == pytest.approx(0, abs=0.01)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,9 +20,16 @@ def top_eigenvalue(matrix: Any, tolerance: float = 1e-6) -> float:
     if size <= 256:
         return float(np.linalg.eigvalsh(matrix @ np.eye(size))[-1])
     start = np.random.default_rng(0).normal(size=size)
-    if not (matrix @ start).any():
+    if not (shift := float(np.linalg.norm(matrix @ start) / np.linalg.norm(start))):
         return 0.0
-    return float(scipy.sparse.linalg.eigsh(matrix, 1, which="LA", v0=start, tol=tolerance)[0][0])
+    top, operator = partial(scipy.sparse.linalg.eigsh, k=1, which="LA", v0=start), scipy.sparse.linalg.aslinearoperator
+    try:
+        return float(top(matrix, tol=tolerance, maxiter=50)[0][0])
+    except scipy.sparse.linalg.ArpackNoConvergence:
+        # The tolerance is relative, so it is never met at 0, which is where a sum of squared penalties has its top.
+        return (
+            float(top(operator(matrix) + operator(shift * scipy.sparse.eye_array(size)), tol=tolerance)[0][0]) - shift
+        )
 
 
 class Landscape:
