@@ -16,9 +16,9 @@ VOCAB = 1000
 SIZES = ((1024, 20, 200), (10_000, 200, 16))  # dim, items, and the trials in one call of ours
 # Our scheme, torchhd's model and the ratio that we aim for.
 PEERS = (
-    ("bsc", "BSC", 100),
-    ("map", "MAP", 30),
-    ("hrr", "HRR", 5),
+    ("bsc", "BSC", 300),
+    ("map", "MAP", 100),
+    ("hrr", "HRR", 15),
     ("map-b", "MAP", 3),
     ("fhrr", "FHRR", 3),
     ("vtb", "VTB", 3),

@@ -100,7 +100,8 @@ def nearest(space: Space, queries: Rows, codebook: Rows, top: int | None) -> Fou
         if (found := space.nearest(queries, codebook)) is not None:
             if type(space).nearest is not Space.nearest:
                 found = returned_found(space.nearest, found, (len(queries),))
-            return Found(found[0], finite(found[1]))
+            finite(found[1])
+            return tuple.__new__(Found, found)  # `Found(...)` would take a tenth of a small search
         return Found(*(array[:, 0] for array in nearest(space, queries, codebook, 1)))
     check_memory(12 * len(queries) * top, "the symbols found", "ask for fewer")
     parts = [_leaders(space, block, codebook, top) for block in queries.in_parts(_BLOCK_QUERIES)]

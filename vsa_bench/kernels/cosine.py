@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from vsa_bench.kernels import bits, dense, hamming, products, screen, short_codebook, simd, threads
+from vsa_bench.kernels import bits, dense, hamming, nibbles, products, screen, short_codebook, simd, threads
 from vsa_bench.kernels.batches import paired_length
 from vsa_bench.kernels.bits import unpacked_row
 from vsa_bench.kernels.dense import inverse_length, scaled_dot
@@ -15,9 +15,10 @@ from vsa_bench.kernels.simd import load, splat, store
 Matches = tuple[np.ndarray, np.ndarray]
 Share = tuple[int, int]
 
-_FEW_QUERIES = 4
+_FEW_QUERIES, _FEW_COMPONENTS = 4, 1 << 18
 _MANY_COMPONENTS, _LONG_ROW = 1 << 19, 256
 _BLOCK_COMPONENTS = 1 << 23
+_BRIEF_NS = 10_000
 _PACKED = np.dtype(np.uint64)
 
 
@@ -134,6 +135,8 @@ def _divided(
 
 
 def _on_threads(loop: Any, queries: np.ndarray, codebook: np.ndarray, dim: int, nanoseconds: float) -> Matches:
+    if nanoseconds < _BRIEF_NS:
+        return loop(queries, codebook, dim)
     shares = threads.ranges(max(len(queries), len(codebook)), nanoseconds)
     if len(shares) == 1 and nanoseconds < threads.PIECE_NS:
         return loop(queries, codebook, dim)
@@ -163,6 +166,22 @@ def _row_maxima(cosines: np.ndarray, queries: np.ndarray) -> Matches:
     return index, score
 
 
+@kernel
+def _nearest_directly(queries: np.ndarray, codebook: np.ndarray, index: np.ndarray, score: np.ndarray) -> None:
+    """`_direct` and `_row_maxima` in one call, for searches so small that calls are most of their cost."""
+    dim = queries.shape[1]
+    signs = np.empty(dim + 64, np.int8)
+    for query in range(len(queries)):
+        own, place, best = inverse_length(queries[query]), 0, np.float32(-np.inf)
+        for row in range(len(codebook)):
+            values = unpacked_row(codebook, row, signs, dim)
+            scale = np.float32(1 / np.sqrt(dim)) if codebook.itemsize == 8 else inverse_length(values)
+            cosine = scaled_dot(queries[query], own, values) * scale
+            if cosine > best or np.isnan(cosine):
+                place, best = row, cosine
+        index[query], score[query] = place if own else -1, best
+
+
 def _by_matrix(queries: np.ndarray, codebook: np.ndarray, dim: int) -> Matches:
     block = _BLOCK_COMPONENTS // 4 // len(queries)
     if len(codebook) <= block:
@@ -178,9 +197,17 @@ def _by_screen(queries: np.ndarray, codebook: np.ndarray, dim: int) -> Matches:
 
 def nearest(queries: np.ndarray, codebook: np.ndarray, dim: int) -> Matches:
     """For each query, the first row of highest cosine and that cosine. A zero query gets the index -1."""
+    count = len(queries)
     if queries.dtype == codebook.dtype == _PACKED:
-        cost = (len(queries) + 4) * (codebook.size + len(codebook)) * hamming.NANOSECONDS_PER_WORD
+        cost = (count + 4) * (codebook.size + len(codebook)) * hamming.NANOSECONDS_PER_WORD
         return _on_threads(hamming.nearest, queries, codebook, dim, cost)
+    if count <= _FEW_QUERIES and count * len(codebook) * dim <= _FEW_COMPONENTS:
+        index, score = np.empty(count, np.int64), np.empty(count, np.float32)
+        _nearest_directly(_numbers(queries, dim), codebook, index, score)
+        return index, score
+    if codebook.dtype == _PACKED and nibbles.suits(queries, codebook):
+        cost = (count + 8) * codebook.size * nibbles.NANOSECONDS_PER_WORD
+        return _on_threads(nibbles.nearest, queries, codebook, dim, cost)
     if len(codebook) <= short_codebook.MOST_ROWS and len(queries) >= 4 * len(codebook) and dim <= screen.LARGEST_DIM:
         cost = len(queries) * dim * short_codebook.NANOSECONDS_PER_COMPONENT
         return _on_threads(short_codebook.nearest, queries, codebook, dim, cost)

@@ -12,6 +12,7 @@ from vsa_bench.kernels.simd import reinterpret
 from vsa_bench.kernels.threads import over_rows
 
 f32, u32, u64 = np.float32, np.uint32, np.uint64
+_STRETCH = 512  # words, which stay in the first-level cache
 
 
 @inline
@@ -56,9 +57,14 @@ def on_circle(bits: Any) -> Any:
 @inline
 def normal_pair(bits: Any) -> Any:
     """Two independent standard normal float32 from 64 random bits (Box-Muller; the tails reach 6.7)."""
-    uniform = (f32(u32(bits >> u64(32))) + f32(0.5)) * f32(2.0**-32)
+    return _box_muller(u32(bits >> u64(32)), u32(bits))
+
+
+@inline
+def _box_muller(high: Any, low: Any) -> Any:
+    uniform = (f32(high) + f32(0.5)) * f32(2.0**-32)
     radius = np.sqrt(abs(f32(2) * log(uniform)))
-    x, y = on_circle(u32(bits))
+    x, y = on_circle(low)
     return radius * x, radius * y
 
 
@@ -78,16 +84,26 @@ def _fill_bits(out: np.ndarray, key: int, dim: int, start: int, stop: int) -> No
         out[row, width - 1] >>= u64(-dim % 64)
 
 
-@kernel
-def _fill_normal(pairs: np.ndarray, key: int, scale: float, start: int, stop: int) -> None:
-    base, share = word(key, 0), pairs[start:stop]
-    for i in range(len(share)):
-        x, y = normal_pair(word(base, start + i))
-        share[i] = side_by_side(x * f32(scale), y * f32(scale))
+@inline
+def _fill_stretch(pairs: Any, key: Any, first: Any, stop: Any) -> Any:
+    """Hash a stretch of words, and say how many. In one loop with them, 32-bit arithmetic would use half the lanes."""
+    base, stretch = word(key, 0), pairs[first : min(first + _STRETCH, stop)]
+    for i in range(len(stretch)):
+        stretch[i] = word(base, first + i)
+    return len(stretch)
 
 
 @kernel
-def _fill_uniform(pairs: np.ndarray, key: int, low: float, high: float, start: int, stop: int) -> None:
+def _fill_normal(pairs: np.ndarray, halves: np.ndarray, key: int, scale: float, start: int, stop: int) -> None:
+    for first in range(start, stop, _STRETCH):
+        share = halves[2 * first :]
+        for i in range(_fill_stretch(pairs, key, first, stop)):
+            x, y = _box_muller(share[2 * i + 1], share[2 * i])
+            share[2 * i], share[2 * i + 1] = reinterpret(x * f32(scale), u32), reinterpret(y * f32(scale), u32)
+
+
+@kernel
+def _fill_uniform(pairs: np.ndarray, _: np.ndarray, key: int, low: float, high: float, start: int, stop: int) -> None:
     base, share, step = word(key, 0), pairs[start:stop], f32((high - low) * 2.0**-24)
     for i in range(len(share)):
         bits = word(base, start + i)
@@ -96,11 +112,12 @@ def _fill_uniform(pairs: np.ndarray, key: int, low: float, high: float, start: i
 
 
 @kernel
-def _fill_phasors(pairs: np.ndarray, key: int, start: int, stop: int) -> None:
-    base, share = word(key, 0), pairs[start:stop]
-    for i in range(len(share)):
-        x, y = on_circle(u32(word(base, start + i)))
-        share[i] = side_by_side(x, y)
+def _fill_phasors(pairs: np.ndarray, halves: np.ndarray, key: int, start: int, stop: int) -> None:
+    for first in range(start, stop, _STRETCH):
+        share = halves[2 * first :]
+        for i in range(_fill_stretch(pairs, key, first, stop)):
+            x, y = on_circle(share[2 * i])
+            share[2 * i], share[2 * i + 1] = reinterpret(x, u32), reinterpret(y, u32)
 
 
 @kernel
@@ -130,7 +147,7 @@ def bits(key: int, rows: int, dim: int) -> np.ndarray:
 
 def _floats(loop: Any, size: int, *arguments: Any) -> np.ndarray:
     pairs = np.empty((size + 1) // 2, u64)
-    over_rows(loop, len(pairs), size * 0.3, pairs, *arguments)
+    over_rows(loop, len(pairs), size * 0.3, pairs, pairs.view(u32), *arguments)
     return pairs.view(f32)[:size]
 
 

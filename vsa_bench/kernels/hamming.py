@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from vsa_bench.kernels.jit import inline, kernel
-from vsa_bench.kernels.simd import HAS_POPCOUNT, broadcast, load, minimum, popcount, splat, store
+from vsa_bench.kernels.simd import HAS_POPCOUNT, aligned, broadcast, load, minimum, popcount, splat, store
 from vsa_bench.kernels.threads import over_rows
 
 u64 = np.uint64
 NANOSECONDS_PER_WORD = 0.03 if HAS_POPCOUNT else 0.15
 _BLOCK_WORDS = 1 << 15  # this much of the codebook stays in the second-level cache
 _TALLEST_WORDS = 1 << 18
+_WORTH_ADDERS = 16  # words in a row, where a popcount takes several instructions
 
 
 @inline
@@ -53,6 +54,59 @@ def _tile(panel: Any, rows: Any, first: Any) -> Any:
 
 
 @inline
+def _full_add(held: Any, first: Any, second: Any) -> Any:
+    """The low bit and the carry of three bits, in every place."""
+    either = first ^ second
+    return held ^ either, first & second | held & either
+
+
+@inline
+def _add_four_words(ones: Any, twos: Any, panel: Any, i: Any, row: Any) -> Any:
+    ones, low = _full_add(ones, _unlike(panel, i, row), _unlike(panel, i + 1, row))
+    ones, high = _full_add(ones, _unlike(panel, i + 2, row), _unlike(panel, i + 3, row))
+    twos, carry = _full_add(twos, low, high)
+    return ones, twos, carry
+
+
+@inline
+def _unlike(panel: Any, i: Any, row: Any) -> Any:
+    return load(panel, 8 * i) ^ broadcast(row, i)
+
+
+@inline
+def _by_adders(panel: Any, row: Any) -> Any:
+    """The distances from a panel to one row, with one popcount for eight words (Harley and Seal)."""
+    ones = twos = fours = total = splat(u64(0))
+    whole = len(row) // 8 * 8
+    for i in range(0, whole, 8):
+        ones, twos, low = _add_four_words(ones, twos, panel, i, row)
+        ones, twos, high = _add_four_words(ones, twos, panel, i + 4, row)
+        fours, eights = _full_add(fours, low, high)
+        total = total + popcount(eights)
+    for held in (fours, twos, ones):
+        total = total + total + popcount(held)
+    for i in range(whole, len(row)):
+        total = total + popcount(_unlike(panel, i, row))
+    return total
+
+
+@inline
+def _lead(leader: Any, panel: Any, codebook: Any, start: Any, stop: Any) -> Any:
+    """The least of ``leader`` and, for rows ``start:stop``, each one's distance with its index."""
+    high = splat(u64(32))
+    if not HAS_POPCOUNT and codebook.shape[1] >= _WORTH_ADDERS:
+        for row in range(start, stop):
+            leader = minimum(leader, _by_adders(panel, codebook[row]) << high | splat(u64(row)))
+        return leader
+    for row in range(start, stop, 8):
+        first = min(row, len(codebook) - 8)
+        distances = _tile(panel, codebook, first)
+        for i in range(8):
+            leader = minimum(leader, distances[i] << high | splat(u64(first + i)))
+    return leader
+
+
+@inline
 def _similarity(distance: Any, dim: Any) -> Any:
     return np.float32(dim - 2 * np.int64(distance)) / np.float32(dim)
 
@@ -69,18 +123,13 @@ def nearest(queries: np.ndarray, codebook: np.ndarray, dim: int) -> tuple[np.nda
             for query in range(count):
                 best[query] = min(best[query], _distance(queries[query], codebook[row]) << u64(32) | u64(row))
     else:
-        panel, high = np.empty((width, 8), u64), splat(u64(32))
+        panel = aligned(8 * width, u64).reshape(width, 8)
         block = 8 * max(32, _BLOCK_WORDS // (8 * width))
         for block_start in range(0, size, block):
             for query in range(0, count, 8):
                 _fill_panel(queries, query, panel)
-                leader = load(best, query)
-                for row in range(block_start, min(block_start + block, size), 8):
-                    first = min(row, size - 8)
-                    distances = _tile(panel, codebook, first)
-                    for i in range(8):
-                        leader = minimum(leader, distances[i] << high | splat(u64(first + i)))
-                store(best, query, leader)
+                stop = min(block_start + block, size)
+                store(best, query, _lead(load(best, query), panel, codebook, block_start, stop))
     index, score = np.empty(count, np.int64), np.empty(count, np.float32)
     for query in range(count):
         index[query] = best[query] & u64(0xFFFFFFFF)

@@ -1,8 +1,8 @@
 """512-bit vectors as values in numba code, for loops that the compiler cannot vectorise alone.
 
-These are generic LLVM vectors, so narrower machines split them; only `dot4` needs a particular processor.
-A vector supports ``+ - * ^ & | <<`` with another of its type. Offsets count elements of a C-contiguous
-array as if it were flat, and are not checked.
+These are generic LLVM vectors, so narrower machines split them; `dot4` and `look_up` need particular processors.
+A vector supports ``+ - * ^ & | <<`` and, if unsigned, ``>>`` with another of its type. Offsets count elements of a
+C-contiguous array as if it were flat, and are not checked.
 """
 
 import operator
@@ -19,7 +19,8 @@ BITS = 512
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 HAS_POPCOUNT = "+avx512vpopcntdq" in _FEATURES
 HAS_DOT4 = "+avx512vnni" in _FEATURES
-HAS_NARROW_DOT4 = HAS_DOT4 or "+avx2" in _FEATURES
+HAS_LOOK_UP = "+avx2" in _FEATURES
+HAS_NARROW_DOT4 = HAS_DOT4 or HAS_LOOK_UP
 """Whether `dot4` works at least where the unsigned bytes are below 128."""
 
 
@@ -191,6 +192,24 @@ def dot4(_: Any, total: Any, unsigned: Any, signed: Any) -> Any:
     return total(total, total, total), emit
 
 
+@intrinsic
+def look_up(_: Any, array: Any, offset: Any, places: Any) -> Any:
+    """In each byte lane, ``array[offset + place]`` for a place below 16, and 0 for one from 128. See `HAS_LOOK_UP`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def lanes(vector: Any, other: Any, chosen: list[int]) -> Any:
+            return builder.shuffle_vector(vector, other, ir.VectorType(cgutils.int32_t, len(chosen))(chosen))
+
+        address = _address(context, builder, array, *arguments[:2])
+        table = builder.load(builder.bitcast(address, ir.VectorType(cgutils.int8_t, 16).as_pointer()), align=1)
+        twice = lanes(table, table, [*range(16)] * 2)
+        halves = (lanes(arguments[2], arguments[2], [*range(first, first + 32)]) for first in (0, 32))
+        low, high = (_call(builder, "llvm.x86.avx2.pshuf.b", twice.type, twice, half) for half in halves)
+        return lanes(low, high, [*range(64)])
+
+    return places(array, types.intp, places), emit
+
+
 def _define(function: Any, instruction: str) -> None:
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:
@@ -216,5 +235,6 @@ for _function, _instruction in [
     (operator.and_, "and_"),
     (operator.or_, "or_"),
     (operator.lshift, "shl"),
+    (operator.rshift, "lshr"),
 ]:
     _define(_function, _instruction)
