@@ -12,6 +12,8 @@ import numpy as np
 from vsa_bench import kernels
 from vsa_bench.plugin import Binding, Dense, Quotation, Recipe, Rows, Space, Stream, hookimpl, option, shortcut
 
+from .map import principal_powers
+
 
 class Spectra(Rows):
     """Coordinates in the real Fourier basis, as `kernels.spectra` lays them out."""
@@ -117,6 +119,13 @@ class Convolution(Binding):
         if self.unbinding == "exact":
             return self._convolved(self.inverse_rows(role), trace, False)
         return self._convolved(role, trace, True)
+
+    def raised(self, rows: Rows, exponents: np.ndarray) -> Rows:
+        """The power of each frequency. The one or two that must be real keep the real part of theirs."""
+        dim = self.space.dim
+        spectrum = kernels.spectra.to_complex(Spectra.of(rows).values) * np.float32(dim**0.5)
+        powers = principal_powers(spectrum, exponents) * np.float32(dim**-0.5)
+        return _held(self.space, Spectra(kernels.spectra.from_complex(powers, dim)))
 
     def inverse_rows(self, role: Rows) -> Rows:
         values, dim = Spectra.of(role).values, self.space.dim

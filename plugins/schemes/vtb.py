@@ -6,8 +6,8 @@ down the diagonal, transforms the filler:
     vtb     bind = sqrt(n) F R'     unbind = sqrt(n) T R
     tvtb    bind = sqrt(n) F R      unbind = sqrt(n) T R'
 
-Both are distributive and neither is commutative; only `tvtb` is associative. Unbinding is approximate,
-unless ``roles=unitary``. Superposition is the sum.
+Both are distributive and neither is commutative. Only `tvtb` is associative, and has an inverse that holds on both
+sides. Unbinding is approximate, unless ``roles=unitary``. Superposition is the sum.
 """
 
 import math
@@ -78,7 +78,7 @@ class BlockTransform(Binding):
 
 
 class TransposedBlockTransform(BlockTransform):
-    transposed = associative = True
+    transposed = associative = two_sided_inverse = True
 
 
 @hookimpl

@@ -148,11 +148,17 @@ class Binding(Operation):
     _shortcuts = {
         **{f"{name}_rows": (name,) for name in ("bind", "unbind", "unbind_filler", "inverse")},
         "bind_and_add": _twins("bind"),
+        "raised": _twins("bind"),
         "fuses_as": _twins("bind", "unbind", "unbind_filler"),
         "self_noise": _twins("bind", "unbind"),
         "separates": (*_twins("bind", "unbind"), "draw_roles"),
         "draw_keys": ("draw_roles",),
     }
+
+    @property
+    def two_sided_inverse(self) -> bool:
+        """Whether ``bind(bind(a, b), inverse(b))`` resembles a. If not, only ``bind(inverse(a), trace)`` unbinds."""
+        return self.commutative
 
     def draw_roles(self, count: int, rng: Stream) -> Rows | np.ndarray:
         """``count`` fresh roles. ``rng.position`` is how many the scheme has drawn before."""
@@ -201,6 +207,18 @@ class Binding(Operation):
 
     def bind_and_add(self, role: Rows, filler: Rows) -> Rows | None:
         """The plain sum of each ``role`` bound to its ``filler``, as one row, if there is a way to skip the terms."""
+        return None
+
+    def raised(self, rows: Rows, exponents: np.ndarray) -> Rows | None:
+        """The ``rows`` to the power of ``exponents``, of shape (count,) and none negative, if any real ones will do.
+
+        By default, whole powers are made by binding, and there are no others.
+
+        >>> import vsa_bench as vsa
+        >>> s = vsa.scheme("fhrr", 1)
+        >>> s.binding.raised(s.from_numpy([4]).rows, np.array([0.5])).array().tolist()
+        [[(2+0j)]]
+        """
         return None
 
     def bytes_at_depth(self, depth: int) -> float:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from vsa_bench.algebra.exponents import raised
 from vsa_bench.algebra.rows import Index, Rows
 from vsa_bench.algebra.search import equal
 from vsa_bench.errors import VsaError
@@ -38,8 +39,9 @@ def _as_float(number: Real) -> float:
 class Vector:
     """One vector or a batch, which knows its scheme and never changes. A scheme's calls make them.
 
-    ``*`` binds, from the left, or scales by a number; ``+`` and ``-`` superpose. A batch has a length and takes an
-    index, a slice, an index array or a mask. ``np.asarray`` gives the shape (dim,), or (vectors, dim) for a batch.
+    ``*`` binds, from the left, or scales by a number; ``+`` and ``-`` superpose; ``~`` gives the inverse, and ``**`` a
+    power under binding. A batch has a length and takes an index, a slice, an index array or a mask. ``np.asarray``
+    gives the shape (dim,), or (vectors, dim) for a batch.
 
     Args:
         scheme: The scheme that it belongs to.
@@ -54,9 +56,13 @@ class Vector:
     True
     >>> np.asarray(batch[1:]).shape
     (2, 64)
+    >>> s = vsa.scheme("fhrr", 64)
+    >>> (x,) = s.symbols(1)
+    >>> round(s.similarity(~x * x**2.5, x**1.5), 3)
+    1.0
     """
 
-    __slots__ = ("rows", "scheme", "single", "totals")
+    __slots__ = ("left_only", "rows", "scheme", "single", "totals")
     __array_ufunc__ = None
 
     def __init__(self, scheme: Scheme, rows: Rows, single: bool = False, totals: Rows | None = None) -> None:
@@ -65,6 +71,8 @@ class Vector:
         self.single = single
         self.totals = totals
         """The sums behind a thresholded superposition."""
+        self.left_only = False
+        """Whether ``~`` or a negative power made this, under a binding whose inverse holds on the left alone."""
 
     def as_batch(self) -> Vector:
         return Vector(self.scheme, self.rows, False, self.totals) if self.single else self
@@ -99,10 +107,30 @@ class Vector:
 
     def _taken(self, index: Index, single: bool) -> Vector:
         totals = None if self.totals is None else self.totals.picked(index)
-        return Vector(self.scheme, self.rows.picked(index), single, totals)
+        taken = Vector(self.scheme, self.rows.picked(index), single, totals)
+        taken.left_only = self.left_only
+        return taken
 
     def __mul__(self, other: Any) -> Vector:
-        return self.scheme.scale(self, _as_float(other)) if isinstance(other, Real) else self.scheme.bind(self, other)
+        if type(other) is not Vector:
+            if isinstance(other, Real):
+                return self.scheme.scale(self, _as_float(other))
+        elif other.left_only:
+            raise VsaError(
+                f"the inverse in {other.scheme.name!r} holds on the left only, so trace * ~role does not unbind; write "
+                "~role * trace, or unbind(filler, trace, side='filler') to find a role"
+            )
+        return self.scheme.bind(self, other)
+
+    def __invert__(self) -> Vector:
+        inverse = self.scheme.inverse(self)
+        inverse.left_only = not (self.scheme.binding.two_sided_inverse or self.left_only)
+        return inverse
+
+    def __pow__(self, exponents: Any) -> Vector:
+        power = Vector(self.scheme, raised(self.scheme, self.rows, exponents), self.single and np.ndim(exponents) == 0)
+        power.left_only = not self.scheme.binding.two_sided_inverse and bool(np.any(np.asarray(exponents) < 0))
+        return power
 
     def __rmul__(self, other: Any) -> Vector:
         return self * other

@@ -165,6 +165,9 @@ def unbinding_by_the_filler_round_trips(scheme: Scheme) -> None:
 def the_inverse_unbinds(scheme: Scheme) -> None:
     a, b = scheme.roles(_COUNT), scheme.symbols(_COUNT)
     _alike("bind(inverse(a), bind(a, b)) to resemble b", _optional(lambda: scheme.inverse(a)) * (a * b), b, 0.3, 1.001)
+    if scheme.binding.two_sided_inverse and not scheme.binding.commutative:
+        claim = "bind(bind(b, a), inverse(a)) to resemble b, since the inverse is declared two-sided"
+        _alike(claim, (b * a) * scheme.inverse(a), b, 0.3, 1.001)
 
 
 @_law
