@@ -10,10 +10,11 @@ from typing import NoReturn
 import numpy as np
 
 from vsa_bench import kernels
-from vsa_bench.plugin import Binding, Recipe, Rows, Superposition, Unsupported, hookimpl, option
+from vsa_bench.plugin import Binding, Recipe, Rows, Superposition, Unsupported, hookimpl, option, shortcut
 
 from .quotations import Permutation
-from .sparse import BlockSpace, Ones, SparseSpace
+from .sparse import BlockSpace, Ones, Places, SparseSpace, packed
+from .voting import Vote
 
 
 class Offset(Binding):
@@ -52,21 +53,26 @@ class BlockOffset(Binding):
 
     def _rolled(self, role: Rows, rows: Rows, back: bool) -> Rows:
         size = self.space.block_size
+        if isinstance(role, Places) and isinstance(rows, Places):
+            return Places(kernels.cyclic.add(role.values, rows.values, size, back), size)
+        role, rows = packed(role), packed(rows)
         if isinstance(rows, Ones):
             return rows.like(kernels.sparse.convolve(role.values, rows.values, size, back))
         return rows.like(kernels.cyclic.roll(kernels.votes.winners(role.array(), size, self.key), rows.values, back))
 
     def bind_rows(self, role: Rows, filler: Rows) -> Rows:
-        if isinstance(filler, Ones) and not isinstance(role, Ones):
+        if isinstance(filler, (Ones, Places)) and not isinstance(role, (Ones, Places)):
             role, filler = filler, role
         return self._rolled(role, filler, False)
 
     def unbind_rows(self, role: Rows, trace: Rows) -> Rows:
-        if not isinstance(role, Ones):
+        if not isinstance(role, (Ones, Places)):
             return BlockOffset.bind_rows(self, self.inverse_rows(role), trace)
         return self._rolled(role, trace, True)
 
     def inverse_rows(self, role: Rows) -> Rows:
+        if isinstance(role, Places):
+            return self._rolled(role, role.like(np.zeros_like(role.values[:1])), True)
         size = self.space.block_size
         mirrored = np.arange(self.space.dim).reshape(-1, size)[:, -np.arange(size)].ravel()
         return role.rearranged(lambda values: values.take(mirrored, axis=1))
@@ -113,14 +119,18 @@ class Or(Superposition):
         return Ones(words, dim)
 
 
-class BlockMode(Superposition):
+class BlockMode(Vote):
     """The commonest place in each block, with hashed ties, so that the result is as sparse as a symbol."""
 
     spaces = ("sparse block",)
     space: BlockSpace
+    symbols = Places
 
-    def settle_rows(self, total: Rows) -> Rows:
-        return self.space.with_ones_at(kernels.votes.winners(total.array(), self.space.block_size, self.key))
+    def counts(self) -> int:
+        return self.space.dim
+
+    def settle_counts(self, total: Rows) -> Rows:
+        return self.space.winners(total.array(), self.key)
 
 
 class BlockShift(Permutation):
@@ -131,6 +141,12 @@ class BlockShift(Permutation):
 
     def order(self, size: int) -> np.ndarray:
         return np.arange(size).reshape(-1, self.space.block_size).T.ravel()
+
+    @shortcut("order")
+    def quote_rows(self, rows: Rows, times: np.ndarray) -> Rows:
+        if isinstance(rows, Places):
+            return Places(kernels.places.shift(rows.values, rows.size, times), rows.size)
+        return super().quote_rows(rows, times)
 
 
 @hookimpl

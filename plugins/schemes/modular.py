@@ -11,6 +11,7 @@ from vsa_bench import kernels
 from vsa_bench.plugin import Binding, Recipe, Rows, Superposition, hookimpl
 
 from .residues import Residues, ResidueSpace, Tallies
+from .voting import Vote
 
 
 class ModularSum(Binding):
@@ -56,13 +57,17 @@ class MeanDirection(Superposition):
         return self.space.settled(kernels.votes.mean_directions, total, self.key)
 
 
-class Mode(Superposition):
+class Mode(Vote):
     """The commonest residue. A tie is hashed from the seed and the tallies."""
 
     spaces = ("modular",)
     space: ResidueSpace
+    symbols = Residues
 
-    def settle_rows(self, total: Rows) -> Rows:
+    def counts(self) -> int:
+        return self.space.dim * self.space.modulus
+
+    def settle_counts(self, total: Rows) -> Rows:
         return self.space.settled(kernels.votes.winners, total, self.key)
 
 

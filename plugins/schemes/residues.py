@@ -7,7 +7,7 @@ with m / 2 signs for each component, so comparing takes popcounts and adding a r
 import math
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +26,7 @@ from vsa_bench.plugin import (
 )
 
 from ..noise.dense import Erase, Flip, Gauss, Quantize
+from .voting import Choices, TwoTerms
 
 
 @cache
@@ -47,18 +48,7 @@ def _each_component(values: np.ndarray, table: np.ndarray) -> np.ndarray:
     return (values.reshape(-1, len(table)) @ table).reshape(len(values), width)
 
 
-class _Modular(Rows):
-    __slots__ = ("modulus",)
-
-    def __init__(self, values: np.ndarray, modulus: int) -> None:
-        self.values = values
-        self.modulus = modulus
-
-    def like(self, values: np.ndarray) -> Self:
-        return type(self)(values, self.modulus)
-
-
-class Residues(_Modular):
+class Residues(Choices):
     """One byte for each component."""
 
     __slots__ = ()
@@ -68,31 +58,28 @@ class Residues(_Modular):
 
     @classmethod
     def from_stored(cls, arrays: Mapping[str, np.ndarray], template: Any) -> Rows:
-        values = checked_values(arrays["values"], template.values.shape[1], np.uint8)
-        if int(values.max(initial=0)) >= template.modulus:
-            raise VsaError(f"it holds residues beyond the modulus, {template.modulus}")
-        return cls(values, template.modulus)
+        return cls.checked(arrays, template)
 
 
-class Tallies(_Modular):
+class Tallies(Choices):
     """A weight for each residue of each component: a sum before it is settled, or a point of the embedding."""
 
     __slots__ = ()
 
     def array(self) -> np.ndarray:
-        signs = _signs(self.modulus)
-        return kernels.votes.winners(_each_component(self.values, signs @ signs.T), self.modulus, 0)
+        signs = _signs(self.size)
+        return kernels.votes.winners(_each_component(self.values, signs @ signs.T), self.size, 0)
 
     def rearranged(self, move: Callable[[np.ndarray], np.ndarray]) -> Rows:
-        count, dim = len(self), self.values.shape[1] // self.modulus
+        count, dim = len(self), self.values.shape[1] // self.size
         origins = move(np.arange(count * dim).reshape(count, dim))
-        moved = self.values.reshape(-1, self.modulus).take(origins, axis=0)
+        moved = self.values.reshape(-1, self.size).take(origins, axis=0)
         return self.like(moved.reshape(len(origins), self.values.shape[1]))
 
     @classmethod
     def from_stored(cls, arrays: Mapping[str, np.ndarray], template: Any) -> Rows:
-        width = template.values.shape[1] * template.modulus
-        return cls(checked_values(arrays["values"], width, np.float32), template.modulus)
+        width = template.values.shape[1] * template.size
+        return cls(checked_values(arrays["values"], width, np.float32), template.size)
 
 
 class _ModularNoise(Noise):
@@ -171,7 +158,7 @@ class ResidueSpace(Space):
 
     kind = "modular"
     dtype = np.int32
-    forms = (Residues, Tallies)
+    forms = (Residues, Tallies, TwoTerms)
     holds_sums = False
     isotropic = False  # the signs of one component are correlated
     independent = True
@@ -210,10 +197,12 @@ class ResidueSpace(Space):
             raise VsaError(f"a vector of this scheme holds only whole numbers from 0 to {self.modulus - 1}")
 
     def tallies(self, rows: Rows) -> Rows:
+        if isinstance(rows, TwoTerms):
+            return Tallies(rows.array(), self.modulus)
         return rows if isinstance(rows, Tallies) else self._tallied(rows, np.arange(1, len(rows) + 1), None)
 
     def join(self, parts: list[Rows]) -> Rows:
-        if any(isinstance(part, Tallies) for part in parts):
+        if len({type(part) for part in parts}) > 1:
             parts = [self.tallies(part) for part in parts]
         return super().join(parts)
 
@@ -239,18 +228,17 @@ class ResidueSpace(Space):
         return left_bits, right_bits, self.dim * self.modulus // 2
 
     def add(self, left: Rows, right: Rows) -> Rows:
-        if isinstance(left, Tallies) or isinstance(right, Tallies):
+        if not (isinstance(left, Residues) and isinstance(right, Residues)):
             return super().add(self.tallies(left), self.tallies(right))
         in_turn = np.hstack(np.broadcast_arrays(left.values, right.values)).reshape(-1, self.dim)
         return self.add_up(left.like(in_turn), np.arange(2, len(in_turn) + 1, 2), None)
 
     def add_up(self, rows: Rows, ends: np.ndarray, weights: np.ndarray | None) -> Rows:
-        if isinstance(rows, Tallies):
-            return super().add_up(rows, ends, weights)
+        if not isinstance(rows, Residues):
+            return super().add_up(self.tallies(rows), ends, weights)
         return rows if len(rows) == len(ends) and weights is None else self._tallied(rows, ends, weights)
 
     def _tallied(self, rows: Rows, ends: np.ndarray, weights: np.ndarray | None) -> Rows:
-        check_memory(4 * len(ends) * self.dim * self.modulus, "the sums")
         weights = np.ones(len(rows)) if weights is None else weights
         return Tallies(kernels.votes.tally(rows.values, self.modulus, weights, ends), self.modulus)
 

@@ -5,7 +5,7 @@ score about 0 however many ones they have. Among symbols it ranks as the overlap
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -29,6 +29,9 @@ from vsa_bench.plugin import (
 
 from ..noise.dense import Flip, Gauss, QuantizeAnyShape
 from ..noise.devices import Variation
+from .voting import Choices, TwoTerms
+
+_SMALLEST_BLOCK = 8  # whose place takes no more room than its bits
 
 
 class Ones(Packed):
@@ -54,7 +57,56 @@ class Ones(Packed):
 
     @classmethod
     def from_stored(cls, arrays: Mapping[str, np.ndarray], template: Rows) -> Rows:
-        return template.like(Bits.from_stored(arrays, template).values)
+        return packed(template).like(Bits.from_stored(arrays, template).values)
+
+
+class Places(Choices):
+    """Rows with a single one in each block, as its place there. They are compared as `Ones`, which are then kept."""
+
+    __slots__ = ("_ones",)
+
+    def __init__(self, values: np.ndarray, size: int) -> None:
+        self.values, self.size = values, size
+        self._ones: Ones | None = None
+
+    def ones(self) -> Ones:
+        if self._ones is None:
+            self._ones = Ones(kernels.places.pack(self.values, self.size), self.values.shape[1] * self.size)
+        return self._ones
+
+    def array(self) -> np.ndarray:
+        return self.ones().array()
+
+    def in_parts(self, length: int, total: int | None = None) -> Iterator[Any]:
+        return self.ones().in_parts(length, total)  # or each search in parts would pack them again
+
+    def rearranged(self, move: Callable[[np.ndarray], np.ndarray]) -> Rows:
+        return self.ones().rearranged(move)
+
+    def rolled(self, places: np.ndarray) -> Rows:
+        return self.ones().rolled(places)
+
+    def cycled(self, cycle_of: Callable[[int], Any], steps: np.ndarray) -> Rows:
+        return self.ones().cycled(cycle_of, steps)
+
+    @classmethod
+    def from_stored(cls, arrays: Mapping[str, np.ndarray], template: Rows) -> Rows:
+        return cls.checked(arrays, template)
+
+
+def packed(rows: Rows) -> Rows:
+    """`Places` as `Ones`, and any other form as it is."""
+    return rows.ones() if isinstance(rows, Places) else rows
+
+
+def _weights(rows: Rows) -> np.ndarray:
+    """The ones in each row of `Ones` or `Places`."""
+    if isinstance(rows, Places):
+        return np.full(len(rows.values), rows.values.shape[1])
+    return kernels.sparse.count(rows.values)
+
+
+_BITS = (Ones, Places)
 
 
 class Counts(Rows):
@@ -114,7 +166,7 @@ class UnevenOnes(Variation):
 
 
 class _SparseBits(Space):
-    forms = (Ones, Counts, Dense)
+    forms = (Ones, Places, Counts, TwoTerms, Dense)
     holds_sums = isotropic = False
     independent = True
     noise_models = {"flip": Invert, "erase": Drop, "gauss": Rethreshold, "quantize": Bitmap, "variation": UnevenOnes}
@@ -130,11 +182,12 @@ class _SparseBits(Space):
     def symbol_length(self) -> float:
         return math.sqrt(self.weight * (1 - self.weight / self.dim))
 
-    def _drawn(self, count: int, model: np.ndarray, share: float, rng: Stream) -> Rows:
+    def _drawn(self, count: int, model: np.ndarray | None, share: float, rng: Stream) -> Rows:
+        model = np.zeros(self.weight, np.intp) if model is None else model
         return Ones(kernels.sparse.draw(rng.key(), count, self.dim, model, share, self.in_blocks), self.dim)
 
     def draw(self, count: int, rng: Stream) -> Rows:
-        return self._drawn(count, np.zeros(self.weight, np.intp), 0, rng)
+        return self._drawn(count, None, 0.0, rng)
 
     @shortcut("draw")
     def draw_correlated(self, count: int, correlation: float, rng: Stream) -> Rows:
@@ -149,11 +202,13 @@ class _SparseBits(Space):
 
     def bits(self, rows: Rows) -> np.ndarray:
         """The packed rows or, for points of the embedding, the symbols nearest to them."""
-        return (rows if isinstance(rows, Ones) else self.symbols_near(rows.values, rows)).values
+        return packed(rows if isinstance(rows, _BITS) else self.symbols_near(rows.values, rows)).values
 
     def join(self, parts: list[Rows]) -> Rows:
         if len({type(part) for part in parts}) == 1:
             return super().join(parts)
+        if all(isinstance(part, _BITS) for part in parts):
+            return super().join([packed(part) for part in parts])
         if any(isinstance(part, Dense) for part in parts):
             return Dense(np.concatenate([self.embed(part) for part in parts]))
         return Counts(np.concatenate([part.array() for part in parts]))
@@ -164,22 +219,20 @@ class _SparseBits(Space):
 
     @shortcut("embed", "comparable")
     def similarities(self, left: Rows, right: Rows) -> np.ndarray:
-        if not (isinstance(left, Ones) and isinstance(right, Ones)):
+        if not (isinstance(left, _BITS) and isinstance(right, _BITS)):
             return super().similarities(left, right)
-        scores = kernels.cosine.matrix(left.values, right.values, self.dim)
-        kernels.sparse.correlate(
-            scores, kernels.sparse.count(left.values), kernels.sparse.count(right.values), self.dim
-        )
+        scores = kernels.cosine.matrix(packed(left).values, packed(right).values, self.dim)
+        kernels.sparse.correlate(scores, _weights(left), _weights(right), self.dim)
         return scores
 
     def nearest(self, queries: Rows, codebook: Rows) -> tuple[np.ndarray, np.ndarray] | None:
-        if not (isinstance(queries, Ones) and isinstance(codebook, Ones)):
+        if not (isinstance(queries, _BITS) and isinstance(codebook, _BITS)):
             return None
-        ones, weights = kernels.sparse.count(queries.values), kernels.sparse.count(codebook.values)
+        ones, weights = _weights(queries), _weights(codebook)
         if np.count_nonzero(weights - weights[0]):
             return None
         # Among rows of one weight, the best correlated is the one at the least Hamming distance.
-        index, score = kernels.cosine.nearest(queries.values, codebook.values, self.dim)
+        index, score = kernels.cosine.nearest(packed(queries).values, packed(codebook).values, self.dim)
         kernels.sparse.correlate(score.reshape(-1, 1), ones, weights[:1], self.dim)
         index[ones % self.dim == 0] = -1
         return index, score
@@ -188,15 +241,20 @@ class _SparseBits(Space):
         return Counts(left.array() + right.array())
 
     def add_up(self, rows: Rows, ends: np.ndarray, weights: np.ndarray | None) -> Rows:
+        if isinstance(rows, Places):
+            if weights is None and len(rows.values) == len(ends):
+                return rows
+            weights = np.ones(len(rows)) if weights is None else weights
+            return Counts(kernels.votes.tally(rows.values, rows.size, weights, ends))
         if not isinstance(rows, Ones):
-            return super().add_up(rows, ends, weights)
+            return super().add_up(Counts(rows.array()) if isinstance(rows, TwoTerms) else rows, ends, weights)
         check_memory(4 * len(ends) * self.dim, "the sums")
         out = np.empty((len(ends), self.dim), np.float32)
         kernels.sparse.add_up(rows.values, np.ones(len(rows)) if weights is None else weights, ends, out)
         return Counts(out)
 
     def normalize(self, rows: Rows) -> Rows:
-        return rows if isinstance(rows, Ones) else super().normalize(Dense(self.embed(rows)))
+        return rows if isinstance(rows, _BITS) else super().normalize(Dense(self.embed(rows)))
 
     def stored_bits(self, rows: Rows) -> float:
         """The index bits of each one, on average over the rows."""
@@ -251,6 +309,7 @@ class BlockSpace(_SparseBits):
         super().__init__(dim, settings, key)
         self.weight = self.blocks or math.isqrt(dim)
         self.block_size = dim // self.weight
+        self._first_places = np.zeros(self.weight, np.min_scalar_type(self.block_size - 1))
 
     @classmethod
     def accepts_dim(cls, dim: int, settings: dict[str, Any]) -> bool:
@@ -258,13 +317,34 @@ class BlockSpace(_SparseBits):
             return dim % blocks == 0 and dim > blocks
         return math.isqrt(dim) ** 2 == dim > 1
 
-    def with_ones_at(self, places: np.ndarray) -> Rows:
-        """Symbols from the place of the one within each block."""
+    def _drawn(self, count: int, model: np.ndarray | None, share: float, rng: Stream) -> Rows:
+        size, first = self.block_size, self._first_places
+        if size < _SMALLEST_BLOCK:
+            return super()._drawn(count, model, share, rng)
+        model = first if model is None else (model % size).astype(first.dtype)
+        return Places(kernels.places.draw(rng.key(), count, size, model, share), size)
+
+    def hold(self, array: np.ndarray) -> Rows:
+        blocks = (array > 0).reshape(len(array), self.weight, self.block_size)
+        if np.count_nonzero(blocks) == len(array) * self.weight and blocks.any(axis=2).all():
+            return self._symbols_at(blocks.argmax(axis=2))
+        return super().hold(array)
+
+    def _symbols_at(self, places: np.ndarray) -> Rows:
+        held = Places(places.astype(self._first_places.dtype), self.block_size)
+        return held if self.block_size >= _SMALLEST_BLOCK else held.ones()
+
+    def winners(self, weights: np.ndarray, key: int) -> Rows:
+        """Symbols with a one at the largest of the ``weights`` in each block."""
+        return self._symbols_at(kernels.votes.winners(weights, self.block_size, key))
+
+    def _with_ones_at(self, places: np.ndarray) -> Rows:
+        """From the place of the one within each block. One past the block's end is lost."""
         flags = places[:, :, None] == np.arange(self.block_size, dtype=places.dtype)
         return Ones(kernels.bits.pack(flags.reshape(len(places), self.dim)), self.dim)
 
     def symbols_near(self, points: np.ndarray, like: Rows) -> Rows:
-        return self.with_ones_at(kernels.votes.winners(points, self.block_size, self.key))
+        return self.winners(points, self.key)
 
     def _one_in_each_block(self, rows: Rows) -> bool:
         """Then a place within its block is enough to store each."""
@@ -279,4 +359,4 @@ class BlockSpace(_SparseBits):
         if not self._one_in_each_block(rows):
             return super().cells(rows)
         places = rows.array().reshape(len(rows), self.weight, self.block_size).argmax(axis=2)
-        return places, (self.block_size - 1).bit_length(), self.with_ones_at
+        return places, (self.block_size - 1).bit_length(), self._with_ones_at

@@ -113,6 +113,49 @@ def test_integer_queries_find_the_first_best_signs(rng, queries, size, dim, larg
     assert np.allclose(score, cosines(left, right).max(axis=1), atol=1e-5)
 
 
+@pytest.mark.parametrize(("queries", "size", "dim"), [(5, 33, 1025), (1, 1100, 2500), (513, 70, 65), (7, 2049, 129)])
+@pytest.mark.parametrize("sizes", [(1,), (0, 1, 40), (63,), (64,), (1, 1, 1, 127), (1, 1, 1, 128)])
+def test_sums_at_the_limits_of_a_byte_find_the_first_best_signs(queries, size, dim, sizes):
+    rng = np.random.default_rng(dim)
+    right = signs(rng, size, dim)
+    left = np.resize(sizes, (queries, dim)).astype(np.int16) * signs(rng, queries, dim)
+    right[0] = np.where(left[0] < 0, 1, -1)  # every share at its largest
+    right[-1] = right[-2] = -right[0]
+    left[1:2] = 0
+    dots = left.astype(float) @ right.T
+    index, score = kernels.cosine.nearest(left, packed(right), dim)
+    assert index[0] == size - 2 and (index[1:2] == -1).all()
+    assert np.array_equal(dots[np.arange(queries), index], dots.max(axis=1))
+    assert np.allclose(score, cosines(left, right).max(axis=1), atol=1e-5)
+
+
+@pytest.mark.parametrize("dim", [1024, 1473, 5003])
+def test_hamming_search_of_long_rows(dim):
+    rng = np.random.default_rng(dim)
+    left, right = signs(rng, 11, dim), signs(rng, 601, dim)
+    right[0], right[-2:] = -left[0], left[0]
+    dots = left.astype(float) @ right.T
+    index, score = kernels.cosine.nearest(packed(left), packed(right), dim)
+    assert np.array_equal(index, dots.argmax(axis=1)) and np.allclose(score, dots.max(axis=1) / dim)
+
+
+@given(rngs, counts, st.integers(1, 40), st.sampled_from([2, 9, 255, 256]))
+def test_places_move_and_vote_as_their_bits_do(rng, rows, blocks, size):
+    left, right = rng.integers(size, size=(2, rows, blocks), dtype=np.uint8)
+    ones, others = ((each[..., None] == np.arange(size)).reshape(rows, -1) for each in (left, right))
+    assert np.array_equal(kernels.places.pack(left, size), kernels.bits.pack(ones))
+    order = np.arange(blocks * size).reshape(blocks, size).T.ravel()
+    for steps in (rng.integers(-3 * blocks * size, 3 * blocks * size, count) for count in (1, rows)):
+        moved = (kernels.places.shift(left, size, steps)[..., None] == np.arange(size)).reshape(rows, -1)
+        expected = [np.roll(row, step) for row, step in zip(ones[:, order], np.resize(steps, rows), strict=True)]
+        assert np.array_equal(moved[:, order], expected)
+    blank = kernels.votes.blank_digest(blocks * size, 5)
+    assert np.array_equal(
+        kernels.votes.winners_of_two(np.hstack([left, right]), size, 5, blank),
+        kernels.votes.winners(ones.astype(np.float32) + others, size, 5),
+    )
+
+
 @given(rngs, counts, st.integers(1, 2500), dims, st.sampled_from(["plain", "spiky", "alike", "scaled"]))
 def test_real_search_agrees_with_float64(rng, queries, size, dim, shape):
     left, right = rng.normal(size=(queries, dim)), rng.normal(size=(size, dim))

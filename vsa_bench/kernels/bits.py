@@ -129,8 +129,14 @@ def digest(values: Any, key: Any) -> Any:
     for i in range(len(values)):
         value = np.float32(values[i])
         pattern = u64(reinterpret(value, np.uint32)) if value != 0 else u64(0)
-        total += word(base, (pattern << u64(32)) | u64(i))
+        total += digest_term(base, pattern, i)
     return word(total, 0)
+
+
+@inline
+def digest_term(base: Any, pattern: Any, place: Any) -> Any:
+    """What one number adds to a `digest`, given its bits as a float32."""
+    return word(base, (u64(pattern) << u64(32)) | u64(place))
 
 
 @kernel

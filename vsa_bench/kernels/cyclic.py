@@ -40,17 +40,19 @@ def to_circle(values: np.ndarray, key: int) -> np.ndarray:
 
 @kernel
 def _add(left: np.ndarray, right: np.ndarray, modulus: int, back: bool, out: np.ndarray, start: int, stop: int) -> None:
-    wrap = u8(modulus & 255)
-    for row in range(start, stop):
-        a, b, target = paired_row(left, row), paired_row(right, row), out[row]
-        for i in range(len(target)):  # as a subtraction, which stays within a byte
-            down = a[i] if back else u8(wrap - a[i])
-            target[i] = u8(b[i] - down) if b[i] >= down else u8(b[i] - down + wrap)
+    kind, together = out.dtype.type, max(1, stop - start) if len(left) == len(right) else 1  # short rows run as one
+    wrap = kind(modulus)
+    for row in range(start, stop, together):
+        a, b = left[min(row, len(left) - 1) :].reshape(-1), right[min(row, len(right) - 1) :].reshape(-1)
+        target = out[row : row + together].reshape(-1)
+        for i in range(len(target)):  # as a subtraction, which stays within the type
+            down = a[i] if back else kind(wrap - a[i])
+            target[i] = kind(b[i] - down) if b[i] >= down else kind(b[i] - down + wrap)
 
 
 def add(left: np.ndarray, right: np.ndarray, modulus: int, back: bool) -> np.ndarray:
-    """``right + left``, or with ``back`` ``right - left``, for uint8 residues of a modulus up to 256."""
-    out = paired_result(left, right, left.shape[1], u8)
+    """``right + left``, or with ``back`` ``right - left``, for residues in one unsigned type."""
+    out = paired_result(left, right, left.shape[1], left.dtype)
     over_rows(_add, len(out), out.size * 0.06, left, right, modulus, back, out)
     return out
 

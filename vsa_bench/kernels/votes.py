@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from vsa_bench.kernels.bits import digest
+from vsa_bench.errors import check_memory
+from vsa_bench.kernels.bits import digest, digest_term
 from vsa_bench.kernels.draws import unit, word
 from vsa_bench.kernels.jit import inline, kernel
 from vsa_bench.kernels.threads import over_rows
 
 f32, i32, u64 = np.float32, np.int32, np.uint64
 _STRIP = 256
+_ONE, _TWO = np.array([1, 2], f32).view(np.uint32).tolist()
 
 
 @kernel
@@ -21,7 +23,7 @@ def _tally(
     residues: np.ndarray, size: int, weights: np.ndarray, edges: np.ndarray, out: np.ndarray, start: int, stop: int
 ) -> None:
     strips = -(-residues.shape[1] // _STRIP)
-    total = np.empty(_STRIP * size)
+    total = np.empty(min(_STRIP, residues.shape[1]) * size)
     for piece in range(start, stop):
         group, first = piece // strips, piece % strips * _STRIP
         width = min(_STRIP, residues.shape[1] - first)
@@ -29,7 +31,7 @@ def _tally(
         for row in range(edges[group], edges[group + 1]):
             source, weight = residues[row, first:], weights[row]
             for i in range(width):
-                total[u64(i * size + source[i])] += weight
+                total[u64(i * size) + source[i]] += weight
         target = out[group, first * size :]
         for i in range(width * size):
             target[i] = total[i]
@@ -37,6 +39,7 @@ def _tally(
 
 def tally(residues: np.ndarray, size: int, weights: np.ndarray, ends: np.ndarray) -> np.ndarray:
     """For each run of rows ``ends[g - 1]:ends[g]``, the weight that each residue has in each component."""
+    check_memory(4 * len(ends) * residues.shape[1] * size, "the sums")
     out = np.empty((len(ends), residues.shape[1] * size), f32)
     pieces, edges = len(ends) * -(-residues.shape[1] // _STRIP), np.concatenate(([0], ends))
     over_rows(_tally, pieces, residues.size * 0.3 + out.size * 0.1, residues, size, weights, edges, out)
@@ -86,6 +89,43 @@ def winners(blocks: np.ndarray, size: int, key: int) -> np.ndarray:
     """The place of the largest number in each block of each row."""
     out = np.empty((len(blocks), blocks.shape[1] // size), i32)
     over_rows(_winners, len(out), blocks.size * 0.4, blocks, size, key, out)
+    return out
+
+
+@kernel
+def _blank_digest(counts: int, key: int) -> np.uint64:
+    base, total = word(key, 0), u64(0)
+    for i in range(counts):
+        total += digest_term(base, 0, i)
+    return total
+
+
+def blank_digest(counts: int, key: int) -> np.uint64:
+    """The hash of a row of so many zeros, in a form that `winners_of_two` can amend."""
+    return u64(_blank_digest(counts, key))
+
+
+@kernel
+def _winners_of_two(both: np.ndarray, size: int, key: int, blank: int, out: np.ndarray, start: int, stop: int) -> None:
+    base, width = word(key, 0), out.shape[1]
+    for row in range(start, stop):
+        left, right, target, total = both[row], both[row, width:], out[row], blank
+        for i in range(width):
+            a, b = u64(i * size) + left[i], u64(i * size) + right[i]
+            other = digest_term(base, _ONE, b) - digest_term(base, 0, b)
+            total += digest_term(base, _TWO if a == b else _ONE, a) - digest_term(base, 0, a) + other * u64(a != b)
+        coins = word(total, 0)
+        for i in range(width):
+            target[i] = max(left[i], right[i]) if word(coins, i) >> u64(63) else min(left[i], right[i])
+
+
+def winners_of_two(both: np.ndarray, size: int, key: int, blank: np.uint64) -> np.ndarray:
+    """`winners` of the `tally` of each row's two halves, in time that does not grow with ``size``.
+
+    ``blank`` is the `blank_digest` of such a tally.
+    """
+    out = np.empty((len(both), both.shape[1] // 2), both.dtype)
+    over_rows(_winners_of_two, len(out), out.size * 3.0, both, size, key, blank, out)
     return out
 
 
