@@ -171,3 +171,54 @@ def test_the_row_says_how_the_vectors_became_symbols(saved, cli):
         "rotated, then the nearest symbol",
     ]
     assert "bits as signs, as given" in " ".join(cli(*words, saved(families()["bits"]))[1].split())
+
+
+def test_arrays_give_what_their_files_do(saved):
+    rows = families()["signed"]
+
+    def row(codebook):
+        return vsa.measure("pairs", "bsc", 256, 12, codebook=codebook, trials=20)[0]
+
+    found = [row(each) for each in (saved(rows), rows, rows.tolist(), np.asfortranarray(rows))]
+    assert len({each["value"] for each in found}) == 1 and found[0]["value"] < 1
+    assert found[1]["codebook"] == found[3]["codebook"] != row(rows[::-1])["codebook"]
+    assert row(vsa.scheme("map", 64).codebook(list("abcde")))["vocab"] == 5
+    sizes = [vsa.size("pairs", "bsc", items=2, target=0.8, codebook=each)[0]["dim"] for each in (rows, saved(rows))]
+    assert sizes[0] == sizes[1]
+
+
+def test_tensors_are_read_without_importing_torch():
+    class Tensor:
+        """As torch's: no array while it has gradients, or is in bfloat16."""
+
+        def __init__(self, *steps):
+            self.steps = steps
+
+        def __getattr__(self, name):
+            if name not in ("detach", "cpu", "to_dense", "resolve_conj", "float", "is_floating_point"):
+                raise AttributeError(name)
+            return lambda: Tensor(*self.steps, name)
+
+        def element_size(self):
+            return 2
+
+        def __array__(self, dtype=None, copy=None):
+            if not {"detach", "cpu", "float"} <= set(self.steps):
+                raise RuntimeError("not yet")
+            return families()["signed"]
+
+    assert vsa.measure("pairs", "bsc", 256, 2, codebook=Tensor(), trials=2)[0]["vocab"] == COUNT
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([[1, 2], [3]], "rows of one length"),
+        (np.ones(5), "real rows"),
+        (["a.npy", "b.npy"], "real rows"),
+        ([[1, 2], [np.nan, 1]], "row 1 of the codebook holds NaN"),
+    ],
+)
+def test_bad_arrays_are_refused(rows, message):
+    with pytest.raises(vsa.VsaError, match=message):
+        vsa.measure("pairs", "bsc", codebook=rows)

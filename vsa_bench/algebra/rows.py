@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from vsa_bench import kernels
+from vsa_bench.checks import as_array
 from vsa_bench.errors import VsaError, check_memory
 from vsa_bench.returns import wrong_return
 
@@ -109,6 +110,17 @@ class Rows:
     def from_stored(cls, arrays: Mapping[str, np.ndarray], template: "Rows") -> "Rows":
         """The rows that `to_stored` made ``arrays`` of. ``template`` is a row of the space, to check the shape by."""
         return cls(checked_values(arrays["values"], template.array().shape[1], template.array().dtype))
+
+
+def plain_array(given: Any, what: str) -> np.ndarray:
+    """An array, nested lists or a tensor as a NumPy array. torch's tensors are known by their methods."""
+    if hasattr(given, "detach"):
+        given = given.detach().cpu().to_dense().resolve_conj()
+        given = given.float() if given.is_floating_point() and given.element_size() < 4 else given  # such as bfloat16
+    try:
+        return as_array(given, what)
+    except (TypeError, RuntimeError) as error:
+        raise VsaError(f"{what} cannot be read as an array: {error}") from None
 
 
 def returned_rows(method: Any, result: Any, count: int) -> Rows:

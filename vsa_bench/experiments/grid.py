@@ -8,11 +8,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from vsa_bench.algebra.task import Result
 from vsa_bench.errors import Unsupported, VsaError
 from vsa_bench.experiments.cell import Cell
 from vsa_bench.experiments.jobs import Job
+from vsa_bench.experiments.own_vectors import as_file
 from vsa_bench.experiments.results import COSTS, Results, cheapest
 from vsa_bench.experiments.sizing import DEFAULT_MAX_DIM
 from vsa_bench.files import FilePath
@@ -42,8 +44,6 @@ def expand(axes: Mapping[str, Any], options: Mapping[str, Any], room: int = MAX_
         axes["scheme"] = registry().featured_schemes()
     if axes.get("dim") is not None and axes.get("bytes") is not None:
         raise VsaError("give dim or bytes, not both")
-    if not isinstance(axes.get("codebook"), str | os.PathLike | None):
-        raise VsaError("codebook is the path of a .npy file; write an array to one with numpy.save")
     for name in ("scheme", "noise"):  # commas separate values, as on the command line
         if axes[name] is not None:
             axes[name] = [piece.strip() for each in one_or_many(axes[name]) for piece in str(each).split(",")]
@@ -134,7 +134,7 @@ def measure(
     bytes: float | Iterable[float] | None = None,
     rare: bool = False,
     correlation: float | Iterable[float] = 0.0,
-    codebook: FilePath | None = None,
+    codebook: FilePath | ArrayLike | None = None,
     progress: Progress | None = None,
     **options: Any,
 ) -> Results:
@@ -151,7 +151,8 @@ def measure(
         noise: Such as ``quantize:2+bitflip:0.01``.
         trials, seed: How many trials each cell gets, and what fixes their draws.
         rare: Estimate an ``error_rate`` that is too low to count, as docs/rare-errors.md describes.
-        correlation, codebook: The similarity of any two symbols, or a .npy file of shape (symbols, width).
+        correlation: The similarity of any two symbols.
+        codebook: Your own symbols: an array, tensor or .npy file of shape (symbols, width).
         progress: Called now and then with the share of the work that is done.
         options: Of the task.
 
@@ -162,8 +163,9 @@ def measure(
     [(128.0, 1.0), (256.0, 1.0)]
     """
     axes: dict[str, Any] = {"task": task, "scheme": scheme, "dim": dim, "bytes": bytes, "items": items, "vocab": vocab}
-    axes |= {"noise": noise, "trials": trials, "seed": seed, "correlation": correlation, "codebook": codebook}
-    return Results(_run(expand(axes, options, rare=rare), progress))
+    axes |= {"noise": noise, "trials": trials, "seed": seed, "correlation": correlation}
+    with as_file(codebook) as axes["codebook"]:
+        return Results(_run(expand(axes, options, rare=rare), progress))
 
 
 def size(
@@ -182,7 +184,7 @@ def size(
     trials: int | None = None,
     seed: int = 0,
     correlation: float | Iterable[float] = 0.0,
-    codebook: FilePath | None = None,
+    codebook: FilePath | ArrayLike | None = None,
     progress: Progress | None = None,
     **options: Any,
 ) -> Results:
@@ -206,11 +208,12 @@ def size(
     True
     """
     axes: dict[str, Any] = {"task": task, "scheme": scheme, "dim": dim, "bytes": bytes, "items": items, "vocab": vocab}
-    axes |= {"noise": noise, "trials": trials, "seed": seed, "correlation": correlation, "codebook": codebook}
+    axes |= {"noise": noise, "trials": trials, "seed": seed, "correlation": correlation}
     solve = unknown_size(axes)
     target = target.item() if isinstance(target, np.generic) else target
-    jobs = expand(axes, options, target=target, solve=solve, max_dim=max_dim, quantize=quantize, rank=rank)
-    rows = _run(jobs, progress)
+    with as_file(codebook) as axes["codebook"]:
+        jobs = expand(axes, options, target=target, solve=solve, max_dim=max_dim, quantize=quantize, rank=rank)
+        rows = _run(jobs, progress)
     if solve == "items":
         return Results(sorted(rows, key=lambda row: -(row["items"] or 0)), "items")
     return Results(sorted(rows, key=lambda row: cheapest(row).get(COSTS[rank]) or math.inf), rank)
