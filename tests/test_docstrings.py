@@ -22,25 +22,6 @@ MANUAL_CODE = "\n".join(re.findall(r"```python.*?```|(?<!`)`[^`\n]+`", MANUAL, r
 # Public calls whose docstrings still fall short. Take a name off once it is done, and add none.
 UNFINISHED = set(
     """
-    Cleanup Cleanup.check_scheme Cleanup.clean Cleanup.clean_rows Cleanup.decode Cleanup.nearest Noise.apply
-    Noise.bit_errors Noise.cell_capacity Noise.cells Noise.convert Noise.corrupt Noise.corrupt_bits Noise.factors
-    Noise.similarity_kept Noise.stored_bits Binding.bind Binding.bind_and_add Binding.bind_rows Binding.bytes_at_depth
-    Binding.draw_keys Binding.draw_roles Binding.inverse Binding.separates Binding.unbind Binding.unbind_filler
-    Binding.unbind_rows Binding.unbinding_operations Quotation.quote Superposition.add Superposition.add_up
-    Superposition.for_long_sums Superposition.lift Superposition.member_similarity Superposition.settle Scheme
-    Scheme.add Scheme.bind Scheme.cleanup Scheme.codebook Scheme.embed Scheme.from_numpy Scheme.inverse Scheme.nearest
-    Scheme.normalize Scheme.own Scheme.quote Scheme.recall Scheme.record Scheme.rescale Scheme.reseeded Scheme.roles
-    Scheme.scale Scheme.similarity Scheme.stack Scheme.superpose Scheme.symbols Scheme.to_numpy Scheme.unbind
-    Scheme.unquote BitSpace SignSpace SignSpace.multiply Space.add Space.add_up Space.cells Space.comparable
-    Space.comparison_operations Space.draw Space.draw_correlated Space.embed Space.held Space.hold Space.join
-    Space.nearest Space.normalize Space.shape_for Space.similarities Space.stored_bits Space.symbols_near Space.unembed
-    Space.validate Space.wrap Task.assumes Task.bits_recalled Task.check Task.conclusions Task.conversion Task.extras
-    Task.ignores_load Task.ignores_scheme Task.items_within Task.open_keys Task.probes Task.query_operations
-    Task.roles_kept Task.roles_needed Task.theory Task.widened Trial Trial.codebook Trial.cues Trial.keys Trial.recall
-    Trial.stored Trial.symbols Encoding Encoding.adjoint Encoding.adjoint_each Encoding.embed Encoding.forward
-    Encoding.forward_each Encoding.place Encoding.queries
-    size
-    example_scheme fitted_scheme Recipe unregister
     Classifier.encode Classifier.save Classifier.similarities TrainedModel TrainedModel.answers
     TrainedModel.encoder_bytes Encoder.check Encoder.encode Encoder.roles_needed Encoder.vectors Learner.fit
     Learner.sketch find_learner Samples.learnt Samples.points Samples.stored Samples.vectors Table.held_out Table.split

@@ -29,7 +29,16 @@ _DRAWING = threading.Lock()
 
 
 class Scheme:
-    """A space with its four operations, at one size and seed. Make one with `vsa_bench.scheme`."""
+    """A space with its four operations, at one size and seed. Make one with `vsa_bench.scheme`.
+
+    Where a call takes vectors, it takes a `Vector` (one, or a batch), a `Codebook`, or a list of them.
+
+    >>> import vsa_bench
+    >>> s = vsa_bench.scheme("map", 256)
+    >>> role, words = s.roles(1)[0], s.symbols(5)
+    >>> int(s.cleanup(s.unbind(role, s.bind(role, words[3])), words).index)
+    3
+    """
 
     def __init__(self, blueprint: Blueprint, dim: int, seed: int, drawn: Sequence[int] = (0, 0)) -> None:
         self.blueprint, self.seed, self.drawn = blueprint, checked_seed(seed), list(drawn)
@@ -44,10 +53,23 @@ class Scheme:
 
     @property
     def name(self) -> str:
+        """The scheme string, with its options and replaced parts."""
         return self.blueprint.spec
 
     def reseeded(self, seed: int) -> Scheme:
-        """The same scheme with all its randomness drawn afresh."""
+        """The same scheme with all its randomness drawn afresh.
+
+        Args:
+            seed: Fixes every draw.
+
+        Returns:
+            A scheme whose vectors mix with this one's only if the seed is the same.
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("map", 256)
+        >>> s.reseeded(7)
+        scheme('map', dim=256, seed=7)
+        """
         return Scheme(self.blueprint, self.asked_dim, seed)
 
     def __eq__(self, other: object) -> bool:
@@ -68,11 +90,35 @@ class Scheme:
     # Making and reading vectors
 
     def symbols(self, count: int) -> Vector:
-        """A batch of fresh symbols."""
+        """Draw fresh symbols.
+
+        Args:
+            count: How many.
+
+        Returns:
+            A batch of that length.
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("map", 256)
+        >>> s.to_numpy(s.symbols(3)).shape
+        (3, 256)
+        """
         return self._draw(self.space.draw, 0, count)
 
     def roles(self, count: int) -> Vector:
-        """A batch of fresh roles. In some schemes these differ from symbols."""
+        """Draw fresh roles. In some schemes these differ from symbols.
+
+        Args:
+            count: How many.
+
+        Returns:
+            A batch of that length.
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("map", 256)
+        >>> len(s.roles(4))
+        4
+        """
         return self._draw(self.binding.draw_roles, 1, count)
 
     def _draw(self, draw: Callable[[int, Stream], Any], kind: int, count: int) -> Vector:
@@ -85,11 +131,38 @@ class Scheme:
         return Vector(self, self.space.held(draw, draw(count, Stream(key, position)), count))
 
     def codebook(self, names: Iterable[str] = (), vectors: Vectors | None = None) -> Codebook:
-        """Named vectors: fresh symbols, unless ``vectors`` are given."""
+        """Give vectors names.
+
+        Args:
+            names: n different strings.
+            vectors: A batch of n. By default, fresh symbols.
+
+        Returns:
+            A `Codebook`, which gives a vector for a name.
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("map", 256)
+        >>> book = s.codebook(["cat", "dog"])
+        >>> int(s.cleanup(book["dog"], book).index)
+        1
+        """
         return Codebook(self, names, vectors)
 
     def to_numpy(self, vectors: Vectors) -> np.ndarray:
-        """A new array with one unpacked row for each vector; one-dimensional for a single vector."""
+        """Copy vectors into an array.
+
+        Args:
+            vectors: One vector, or a batch of n.
+
+        Returns:
+            A new, unpacked array of shape (components,) or (n, components). Bits are shown as -1 and +1 in a dense
+            space, and as 0 and 1 in a sparse one.
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("map", 256)
+        >>> s.to_numpy(s.symbols(2)[0]).shape
+        (256,)
+        """
         vectors = self.own(vectors)
         array = vectors.rows.array()
         if np.may_share_memory(array, vectors.rows.values):
@@ -97,7 +170,21 @@ class Scheme:
         return array[0] if vectors.single else array
 
     def from_numpy(self, array: Any, like: Vector | None = None) -> Vector:
-        """Undo `to_numpy`. ``like`` gives the layout where the length does not, as for tensor products."""
+        """Undo `to_numpy`.
+
+        Args:
+            array: Finite numbers of shape (components,) or (n, components), which are copied.
+            like: Gives the layout where the length does not, as for tensor products.
+
+        Returns:
+            One vector, or a batch of n.
+
+        >>> import vsa_bench
+        >>> import numpy as np
+        >>> s = vsa_bench.scheme("map", 256)
+        >>> len(s.from_numpy(np.ones((2, 256))))
+        2
+        """
         given = finite_numbers(array, "an array of vectors", "iufc")
         if given.ndim not in (1, 2):
             raise VsaError(f"expected one vector or rows of vectors, not an array of shape {given.shape}")
@@ -106,13 +193,37 @@ class Scheme:
         return Vector(self, self.space.wrap(table, None if like is None else self.own(like).rows), given.ndim == 1)
 
     def embed(self, vectors: Vectors) -> np.ndarray:
-        """The centred real embedding, in which `similarity` is the cosine."""
+        """Give the centred real embedding, in which `similarity` is the cosine.
+
+        Args:
+            vectors: One vector, or a batch of n.
+
+        Returns:
+            A new float32 array of shape (width,) or (n, width). A complex component takes two places.
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("fhrr", 256)
+        >>> s.embed(s.symbols(3)).shape
+        (3, 512)
+        """
         vectors = self.own(vectors)
         points = np.array(embedded(self.space, vectors.rows))
         return points[0] if vectors.single else points
 
     def stack(self, vectors: Iterable[Vector]) -> Vector:
-        """One batch from vectors and batches."""
+        """Join vectors and batches.
+
+        Args:
+            vectors: Any number of either.
+
+        Returns:
+            One batch of them all, in order.
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("map", 256)
+        >>> len(s.stack([s.symbols(2), s.symbols(1)[0]]))
+        3
+        """
         parts = [self.own(vector) for vector in (vectors if isinstance(vectors, Iterable) else [vectors])]
         if not parts:
             return self.symbols(0)
@@ -122,7 +233,19 @@ class Scheme:
         return Vector(self, self.space.join([part.rows for part in parts]), False, totals)
 
     def own(self, vectors: Vectors) -> Vector:
-        """The argument as a `Vector`, once it is known to be of this scheme."""
+        """Check that vectors are of this scheme, and raise `VsaError` if not.
+
+        Args:
+            vectors: A `Vector`, a `Codebook`, or a list of them.
+
+        Returns:
+            The same as a `Vector`.
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("map", 256)
+        >>> len(s.own(s.codebook(["a", "b"])))
+        2
+        """
         if type(vectors) is not Vector:
             if isinstance(vectors, Codebook):
                 return self.own(vectors.vectors)
@@ -146,27 +269,81 @@ class Scheme:
     # Binding
 
     def bind(self, role: Vectors, filler: Vectors, *more: Vectors) -> Vector:
-        """Bind row by row; one vector is repeated over a batch. Further operands bind from the left."""
+        """Bind row by row. One vector is repeated over a batch.
+
+        Args:
+            role, filler: Each is one vector, or a batch of n.
+            more: Further operands, which bind from the left.
+
+        Returns:
+            One vector if all were single, and otherwise a batch of n.
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("map", 256)
+        >>> len(s.bind(s.roles(1)[0], s.symbols(3)))
+        3
+        """
         bound = self._rowwise(self.binding.bind_rows, role, filler)
         return reduce(self.bind, more, bound) if more else bound
 
     def unbind(self, cue: Vectors, trace: Vectors, side: Literal["role", "filler"] = "role") -> Vector:
-        """What is bound to ``cue`` in ``trace``. ``side`` says which of the two the cue was."""
+        """Find what is bound to a cue, row by row. The result still holds the crosstalk of other pairs.
+
+        Args:
+            cue, trace: Each is one vector, or a batch of n.
+            side: Whether the cue was the ``role`` or the ``filler``.
+
+        Returns:
+            One vector if both were single, and otherwise a batch of n.
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("map", 256)
+        >>> role, word = s.roles(1)[0], s.symbols(1)[0]
+        >>> round(s.similarity(s.unbind(role, s.bind(role, word)), word), 3)
+        1.0
+        """
         if not isinstance(side, str) or side not in ("role", "filler"):
             raise VsaError(f"side must be 'role' or 'filler', not {side!r}")
         unbind = self.binding.unbind_rows if side == "role" else self.binding.unbind_filler_rows
         return self._rowwise(unbind, cue, trace)
 
     def inverse(self, vectors: Vectors) -> Vector:
-        """``bind(inverse(role), trace)`` is ``unbind(role, trace)``."""
+        """Invert roles, so that ``bind(inverse(role), trace)`` is ``unbind(role, trace)``.
+
+        Args:
+            vectors: One vector, or a batch of n.
+
+        Returns:
+            As many vectors. A binding that has no inverse raises `Unsupported`.
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("map", 256)
+        >>> role, word = s.roles(1)[0], s.symbols(1)[0]
+        >>> round(s.similarity(s.inverse(role) * (role * word), word), 3)
+        1.0
+        """
         return self._mapped(self.binding.inverse_rows, vectors)
 
     # Superposition
 
     def superpose(self, vectors: Vectors, weights: Any = None, groups: Any = None) -> Vector:
-        """One vector that resembles each of a batch.
+        """Make one vector that resembles each of a batch.
 
-        With ``groups``, the sizes of consecutive runs of the batch, the result is a batch of one for each run.
+        Args:
+            vectors: A batch of n.
+            weights: Of shape (n,). They apply before any threshold.
+            groups: The sizes of consecutive runs of the batch, which add up to n.
+
+        Returns:
+            One vector or, with ``groups``, a batch of one for each run.
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("map", 256)
+        >>> words = s.symbols(5)
+        >>> s.nearest(s.superpose(words[:2], weights=[1, 2]), words, top=2).index.tolist()
+        [[1, 0]]
+        >>> len(s.superpose(words, groups=[2, 3]))
+        2
         """
         vectors = self.own(vectors)
         count = len(vectors.rows.values)
@@ -188,7 +365,20 @@ class Scheme:
         )
 
     def record(self, roles: Vectors, fillers: Vectors) -> Vector:
-        """``superpose(bind(roles, fillers))``, without making each binding where the scheme can avoid it."""
+        """``superpose(bind(roles, fillers))``, without making each binding where the scheme can avoid it.
+
+        Args:
+            roles, fillers: Batches of n.
+
+        Returns:
+            One vector.
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("map", 256)
+        >>> roles, words = s.roles(2), s.symbols(5)
+        >>> s.recall(s.record(roles, words[[4, 1]]), words, roles=roles).index.tolist()
+        [4, 1]
+        """
         roles, fillers = self.own(roles), self.own(fillers)
         adds_plainly = self.superposition.linear and type(self.superposition).add_up is Superposition.add_up
         if adds_plainly and len(roles.rows.values) == len(fillers.rows.values) > 0:
@@ -198,14 +388,40 @@ class Scheme:
         return self.superpose(self.bind(roles, fillers))
 
     def add(self, left: Vectors, right: Vectors) -> Vector:
-        """Superpose row by row: ``left + right``."""
+        """Superpose row by row: ``left + right``.
+
+        Args:
+            left, right: Each is one vector, or a batch of n.
+
+        Returns:
+            One vector if both were single, and otherwise a batch of n.
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("map", 256)
+        >>> len(s.add(s.symbols(3), s.symbols(1)[0]))
+        3
+        """
         left, right = self.own(left), self.own(right)
         count = _paired_length(len(left.rows.values), len(right.rows.values))
         total = self.superposition.add(self._totals(left), self._totals(right))
         return self._settled(returned_rows(self.superposition.add, total, count), left.single and right.single)
 
     def scale(self, vectors: Vectors, weights: Any) -> Vector:
-        """Weight each vector for a later superposition: ``weight * vectors``."""
+        """Weight each vector for a later superposition: ``weight * vectors``.
+
+        Args:
+            vectors: One vector, or a batch of n.
+            weights: A number, or of shape (n,).
+
+        Returns:
+            As many vectors.
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("bsc", 256)
+        >>> a, b, c = s.symbols(3)
+        >>> s.similarity(s.scale(a, 3) + b + c, a)
+        1.0
+        """
         vectors = self.own(vectors)
         if not vectors:
             return vectors
@@ -214,12 +430,37 @@ class Scheme:
         return scaled[0] if vectors.single else scaled
 
     def normalize(self, vectors: Vectors) -> Vector:
-        """Rescale to the length of a symbol or, in a thresholding scheme, forget the counts."""
+        """Rescale to the length of a symbol or, in a thresholding scheme, forget the counts.
+
+        Args:
+            vectors: One vector, or a batch of n.
+
+        Returns:
+            As many vectors, each of which counts as one term in a later superposition.
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("bsc", 256)
+        >>> a, b, c = s.symbols(3)
+        >>> s.similarity(s.normalize(3 * a) + b + c, a) < 1
+        True
+        """
         vectors = self.own(vectors)
         return self.rescale(vectors) if self.superposition.linear else Vector(self, vectors.rows, vectors.single)
 
     def rescale(self, vectors: Vectors) -> Vector:
-        """The same directions at the length of a symbol, in any scheme."""
+        """Give the same directions at the length of a symbol, in any scheme.
+
+        Args:
+            vectors: One vector, or a batch of n.
+
+        Returns:
+            As many vectors.
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("map", 256)
+        >>> round(float(s.to_numpy(s.rescale(5 * s.symbols(1))).max()), 3)
+        1.0
+        """
         return self._mapped(self.space.normalize, vectors)
 
     def _totals(self, vectors: Vector) -> Rows:
@@ -238,10 +479,38 @@ class Scheme:
     # Quotation
 
     def quote(self, vectors: Vectors, times: Any = 1) -> Vector:
-        """Protect vectors from the other operations. ``times`` is a number, or one for each row."""
+        """Protect vectors from the other operations.
+
+        Args:
+            vectors: One vector, or a batch of n.
+            times: A whole number, or of shape (n,). A negative one unquotes.
+
+        Returns:
+            One vector from one vector and one number, and otherwise a batch of n.
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("map", 256)
+        >>> len(s.quote(s.symbols(1)[0], [0, 1, 2]))
+        3
+        """
         return self._quoted(vectors, times, 1)
 
     def unquote(self, vectors: Vectors, times: Any = 1) -> Vector:
+        """Undo `quote`.
+
+        Args:
+            vectors: One vector, or a batch of n.
+            times: A whole number, or of shape (n,).
+
+        Returns:
+            One vector from one vector and one number, and otherwise a batch of n.
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("map", 256)
+        >>> word = s.symbols(1)[0]
+        >>> s.similarity(s.unquote(s.quote(word, 3), 3), word)
+        1.0
+        """
         return self._quoted(vectors, times, -1)
 
     def _quoted(self, vectors: Vectors, times: Any, direction: int) -> Vector:
@@ -270,9 +539,19 @@ class Scheme:
     # Comparing and decoding
 
     def similarity(self, left: Vectors, right: Vectors, paired: bool = False) -> Any:
-        """1 for equal vectors and about 0 for unrelated ones.
+        """Compare vectors: 1 for equal ones and about 0 for unrelated ones.
 
-        Each batch adds an axis, so two batches give a matrix; with ``paired``, row meets row instead.
+        Args:
+            left, right: One vector each, or batches of n and m.
+            paired: Compare row with row, in batches of one length.
+
+        Returns:
+            A float for two single vectors. Each batch adds an axis, up to (n, m); with ``paired``, the shape is (n,).
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("map", 256)
+        >>> s.similarity(s.symbols(2), s.symbols(3)).shape
+        (2, 3)
         """
         left, right = self.own(left), self.own(right)
         if flag(paired, "paired"):
@@ -286,12 +565,43 @@ class Scheme:
         return scores[:, 0] if right.single else scores
 
     def nearest(self, queries: Vectors, codebook: Vectors, top: int | None = None) -> Found:
-        """The most similar symbols, whatever cleanup the scheme has. A single query counts as a batch of one."""
+        """Find the most similar symbols, whatever cleanup the scheme has.
+
+        Args:
+            queries: A batch of n. A single query counts as a batch of one.
+            codebook: The symbols to search.
+            top: How many to find for each query.
+
+        Returns:
+            A `Found`, whose ``index`` and ``score`` have shape (n,) or, best first, (n, top).
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("map", 256)
+        >>> words = s.symbols(5)
+        >>> s.nearest(words[[4, 2]], words).index.tolist()
+        [4, 2]
+        """
         codebook = self._candidates(codebook, top)
         return nearest(self.space, self.own(queries).rows, codebook.rows, top)
 
     def cleanup(self, queries: Vectors, codebook: Vectors, top: int | None = None) -> Found:
-        """The symbol that each query stands for or, in a further axis, the ``top`` likeliest."""
+        """Find the symbol that each query stands for, by the scheme's cleanup.
+
+        Args:
+            queries: One vector, or a batch of n.
+            codebook: The symbols to search.
+            top: How many to find for each query.
+
+        Returns:
+            A `Found`, whose ``index`` (-1 for no match) and ``score`` have an axis of n for a batch, and a last axis of
+            ``top`` if that is given.
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("map", 256)
+        >>> words = s.symbols(5)
+        >>> s.cleanup(words[3] + 0.5 * words[0], words, top=2).index.tolist()
+        [3, 0]
+        """
         queries = self.own(queries)
         found = cleaned(self.decoder, queries.rows, self._candidates(codebook, top).rows, top)
         return Found(found.index[0], found.score[0]) if queries.single else found
@@ -305,7 +615,27 @@ class Scheme:
         members: int | None = None,
         weights: Any = None,
     ) -> Found:
-        """Decode one trace: the filler of each role, each position of a sequence, or a bundle's members."""
+        """Decode one trace. Give exactly one of ``roles``, ``positions`` and ``members``.
+
+        Args:
+            trace: One vector.
+            codebook: The symbols that it may hold.
+            roles: A batch of k, to find the filler of each.
+            positions: The length k of a sequence, whose i-th symbol was quoted i times.
+            members: The number k of different symbols in a bundle.
+            weights: Of shape (k,), and positive: those with which the pairs or positions were superposed. Only their
+                ratios matter, and only to a joint decoder.
+
+        Returns:
+            A `Found`, whose ``index`` and ``score`` have shape (k,). Members come best first.
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("map:cleanup=amp", 256)
+        >>> roles, words, weights = s.roles(3), s.symbols(50), [1, 0.1, 0.01]
+        >>> trace = s.superpose(roles * words[[7, 8, 9]], weights)
+        >>> s.recall(trace, words, roles=roles, weights=weights).index.tolist()
+        [7, 8, 9]
+        """
         if (roles is not None) + (positions is not None) + (members is not None) != 1:
             raise VsaError("recall needs exactly one of roles=, positions= and members=")
         trace = self.own(trace)

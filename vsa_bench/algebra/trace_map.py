@@ -23,6 +23,18 @@ class Encoding:
     Write E for the matrix with one row for each slot and symbol: the embedding of that symbol in that slot.
     `forward` and `adjoint` multiply by E and its transpose. They go through the scheme's own operations,
     without forming E, wherever a numerical probe shows that this gives the same result.
+
+    Args:
+        codebook: A batch of the symbols.
+        roles: A batch with one role for each slot.
+        positions: Or the length of a sequence.
+        members: Or the number of symbols in a bundle.
+
+    >>> import vsa_bench
+    >>> s = vsa_bench.scheme("map", 64)
+    >>> e = Encoding(s.symbols(5), s.roles(3))
+    >>> e.matrix.shape
+    (3, 5, 64)
     """
 
     def __init__(
@@ -38,7 +50,21 @@ class Encoding:
         """Of shape (slots,), if the slots were superposed with unequal weights. `forward` leaves them out."""
 
     def place(self, fillers: Vector, slots: np.ndarray | None = None) -> Vector:
-        """Put filler i in slot ``slots[i]``, by default in slot i."""
+        """Bind or quote fillers into slots.
+
+        Args:
+            fillers: A batch of n, or one vector for all.
+            slots: Of shape (n,): where each goes. By default, filler i goes in slot i.
+
+        Returns:
+            A batch of n.
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("map", 64)
+        >>> e = Encoding(s.symbols(5), s.roles(3))
+        >>> len(e.place(e.codebook[:2], np.array([2, 0])))
+        2
+        """
         if self.roles is not None:
             return self.scheme.bind(self.roles if slots is None else self.roles[slots], fillers)
         if self.members is not None:
@@ -46,7 +72,21 @@ class Encoding:
         return self.scheme.quote(fillers, np.arange(self.slots) if slots is None else slots)
 
     def queries(self, trace: Vector, slots: np.ndarray | None = None) -> Vector:
-        """What the scheme's own unbinding or unquoting finds in each slot."""
+        """Look into slots, by the scheme's own unbinding or unquoting.
+
+        Args:
+            trace: One vector.
+            slots: Of shape (n,). By default, all.
+
+        Returns:
+            A batch of n.
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("map", 64)
+        >>> e = Encoding(s.symbols(5), s.roles(3))
+        >>> len(e.queries(s.superpose(e.place(e.codebook[:3]))))
+        3
+        """
         if self.roles is not None:
             return self.scheme.unbind(self.roles if slots is None else self.roles[slots], trace)
         if self.members is not None:
@@ -55,7 +95,7 @@ class Encoding:
 
     @cached_property
     def symbols(self) -> np.ndarray:
-        """The embedded codebook."""
+        """The embedded codebook, of shape (symbols, `symbol_width`)."""
         return self._points(self.codebook.rows)
 
     def _each_slot(self, symbol: int) -> Vector:
@@ -68,7 +108,20 @@ class Encoding:
         return self.place(self._each_slot(0)).rows
 
     def embed(self, trace: Vector) -> np.ndarray:
-        """A trace in the coordinates of `forward`."""
+        """Give a trace in the coordinates of `forward`.
+
+        Args:
+            trace: One vector, or a batch of n.
+
+        Returns:
+            Of shape (components,) or (n, components).
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("map", 64)
+        >>> e = Encoding(s.symbols(5), s.roles(3))
+        >>> e.embed(s.symbols(1)[0]).shape
+        (64,)
+        """
         points = self._points(trace.rows, self._first)
         return points[0] if trace.single else points
 
@@ -80,7 +133,20 @@ class Encoding:
         return np.stack([self.embed(self.place(self.codebook, np.array([slot]))) for slot in range(self.slots)])
 
     def forward(self, activations: np.ndarray) -> np.ndarray:
-        """From (..., slots, symbols) to (..., components): the weighted sum of the rows of E."""
+        """Add up the rows of E.
+
+        Args:
+            activations: Of shape (..., slots, symbols): the weight of each row.
+
+        Returns:
+            Of shape (..., components).
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("map", 64)
+        >>> e = Encoding(s.symbols(5), s.roles(3))
+        >>> np.array_equal(e.forward(np.eye(3, 5)), e.embed(s.record(e.roles, e.codebook[:3])))
+        True
+        """
         flat = np.asarray(activations, np.float32).reshape(-1, self.slots, len(self.codebook))
         if self.is_linear:
             blends = kernels.products.matmul(flat.reshape(-1, flat.shape[2]), self.symbols)
@@ -90,19 +156,46 @@ class Encoding:
         return points.reshape(*np.shape(activations)[:-2], -1)
 
     def adjoint(self, points: np.ndarray) -> np.ndarray:
-        """From (..., components) to (..., slots, symbols): the dot product with every row of E."""
+        """Take the dot product with every row of E.
+
+        Args:
+            points: Of shape (..., components).
+
+        Returns:
+            Of shape (..., slots, symbols).
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("map", 64)
+        >>> e = Encoding(s.symbols(5), s.roles(3))
+        >>> e.adjoint(e.forward(np.eye(3, 5))).argmax(axis=1).tolist()
+        [0, 1, 2]
+        """
         if self.unbinding_is_adjoint:
             return self.read(points)
         return np.tensordot(np.asarray(points, np.float32), self.matrix, (-1, -1))
 
     def read(self, points: np.ndarray) -> np.ndarray:
-        """Like `adjoint`, but by the scheme's own unbinding. Needs `is_linear`."""
+        """Like `adjoint`, and with its shapes, but by the scheme's own unbinding. Needs `is_linear`."""
         flat = np.asarray(points, np.float32).reshape(-1, np.shape(points)[-1])
         scores = kernels.products.matmul(self._query_points(flat), self.symbols.T)
         return scores.reshape(*np.shape(points)[:-1], self.slots, -1)
 
     def forward_each(self, activations: np.ndarray, rough: bool = False) -> np.ndarray:
-        """From (slots, symbols) to (slots, components): each slot's own term of `forward`."""
+        """Give each slot's own term of `forward`.
+
+        Args:
+            activations: float32 of shape (slots, symbols), or (1, symbols) for the same in each slot.
+            rough: Allow errors of about a hundredth, which is several times as fast for symbols of two values.
+
+        Returns:
+            Of shape (slots, components).
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("map", 64)
+        >>> e = Encoding(s.symbols(5), s.roles(3))
+        >>> e.forward_each(np.ones((1, 5), np.float32)).shape
+        (3, 64)
+        """
         if not self.is_linear:
             return (activations[:, None] @ self.matrix)[:, 0]
         if len(activations) == 1:
@@ -114,7 +207,21 @@ class Encoding:
         return self._place_points(kernels.products.matmul(activations, self.symbols))[0]
 
     def adjoint_each(self, points: np.ndarray, rough: bool = False) -> np.ndarray:
-        """From (slots, components) to (slots, symbols): `adjoint`, with a point of its own for each slot."""
+        """`adjoint`, with a point of its own for each slot.
+
+        Args:
+            points: float32 of shape (slots, components).
+            rough: Allow errors of about a hundredth, which is several times as fast for symbols of two values.
+
+        Returns:
+            Of shape (slots, symbols).
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("map", 64)
+        >>> e = Encoding(s.symbols(5), s.roles(3))
+        >>> e.adjoint_each(e.matrix[:, 4])[:, 4].tolist()
+        [64.0, 64.0, 64.0]
+        """
         if not self.unbinding_is_adjoint:
             return (self.matrix @ points[:, :, None])[:, :, 0]
         queries = self._points(self.queries(self._unembedded(points, self._first)).rows, self.codebook.rows)
@@ -135,7 +242,20 @@ class Encoding:
         return type(self.codebook.rows) is Bits and type(self.scheme.space).embed is Space.embed
 
     def blend(self, weights: np.ndarray) -> np.ndarray:
-        """``weights @ symbols``, from (symbols,) to (`symbol_width`,), without unpacking signs."""
+        """``weights @ symbols``, without unpacking a large codebook of signs.
+
+        Args:
+            weights: Of shape (symbols,).
+
+        Returns:
+            Of shape (`symbol_width`,).
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("map", 64)
+        >>> e = Encoding(s.symbols(5), s.roles(3))
+        >>> np.array_equal(e.blend(np.eye(5)[2]), e.symbols[2])
+        True
+        """
         if self._packed_signs() and self._flags:
             return kernels.flag_products.exact_product(weights, self._flags[0])
         return np.asarray(weights, np.float32) @ self.symbols
@@ -161,6 +281,21 @@ class Encoding:
         return self._end_symbols.shape[1]
 
     def tallied(self, basis: np.ndarray | None = None) -> "Encoding":
+        """The same slots, in the coordinates in which a superposition that is no plain sum counts its terms.
+
+        A sparse vector is then its bits, and a residue is a one among as many places as the modulus.
+
+        Args:
+            basis: Of shape (places, width). It takes each component's places to that many coordinates.
+
+        Returns:
+            An `Encoding`.
+
+        >>> import vsa_bench
+        >>> s = vsa_bench.scheme("cgr:modulus=8", 10)
+        >>> Encoding(s.symbols(5), s.roles(3)).tallied().matrix.shape
+        (3, 5, 80)
+        """
         return _TallyEncoding(self, basis)
 
     def _points(self, rows: Rows, like: Rows | None = None) -> np.ndarray:
@@ -198,6 +333,8 @@ class Encoding:
 
     @cached_property
     def unbinding_is_adjoint(self) -> bool:
+        """Whether the scheme's own unbinding multiplies by the transpose of E."""
+
         def sides() -> tuple[np.ndarray, np.ndarray]:
             rng = self.scheme.space.rng("adjoint")
             filler = rng.normal((1, self.symbol_width))

@@ -96,7 +96,7 @@ def build(plan: Blueprint, dim: int, seed: int = 0) -> Scheme:
 
 
 def fitted_scheme(spec: str, dim: int, seed: int = 0, roles: int | None = None) -> Scheme:
-    """The scheme at the largest valid size up to ``dim``, suited to that many roles.
+    """The scheme that ``spec`` names, at the largest valid size up to ``dim``, with that ``seed`` and ``roles``.
 
     >>> fitted_scheme("vtb", 1000).dim
     961
@@ -106,7 +106,7 @@ def fitted_scheme(spec: str, dim: int, seed: int = 0, roles: int | None = None) 
 
 
 def example_scheme(spec: str, roles: int | None = None) -> Scheme:
-    """The scheme at some valid size, which shows whether it can be assembled at all.
+    """The scheme that ``spec`` names, at some valid size for ``roles``, which shows that it can be assembled.
 
     >>> example_scheme("hrr").space.kind
     'real'

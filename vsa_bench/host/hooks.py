@@ -27,6 +27,7 @@ class Recipe:
         base: A scheme string.
         space, binding, superposition, quotation, cleanup: The parts.
         options: Values for the parts' options, which users may replace.
+        featured: Whether commands and experiments that name no schemes include this one.
 
     >>> Recipe(base="map", superposition="sign").featured
     True
@@ -40,7 +41,6 @@ class Recipe:
     cleanup: str | type[Cleanup] | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
     featured: bool = True
-    """Whether commands and experiments that name no schemes include this one."""
 
 
 # For each kind of thing: its hook, and the class that it must derive from (a recipe is an instance).

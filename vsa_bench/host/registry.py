@@ -228,7 +228,15 @@ def register_files(paths: Iterable[FilePath]) -> None:
 
 
 def unregister(name: str) -> None:
-    """Remove a plugin, by the name that `register` returned; it has an example."""
+    """Remove a plugin, by the name that `register` returned.
+
+    >>> from vsa_bench.plugin import hookimpl
+    >>> class Empty:
+    ...     @hookimpl
+    ...     def vsa_schemes(self):
+    ...         return {}
+    >>> unregister(register(Empty))
+    """
     plugins = registry().plugins
     if plugins.pop(f"{name} (local)", None) is None and plugins.pop(str(name), None) is None:
         raise VsaError(unknown_name("plugin", name, plugins))
