@@ -138,7 +138,9 @@ def test_all_that_is_listed_exists():
 
 
 def test_each_kind_has_its_folder():
-    folders = {"cleanup": "cleanups", "noise": "noise", "dynamics": "dynamics", "task": "tasks"}
+    folders = {"noise": "noise", "dynamics": "dynamics"} | {
+        k: f"{k}s" for k in ("cleanup", "encoder", "learner", "task")
+    }
     for plugin in (plugin for plugin in registry().plugins.values() if plugin.bundled):
         homes = {f"vsa_bench_plugins.{folders.get(kind, 'schemes')}" for kind in plugin.provides}
         assert homes == {".".join(plugin.origin.__name__.split(".")[:2])}

@@ -1,7 +1,6 @@
 """The cleanup `amp`: which channel a trace came through, and which answer of the messages to trust."""
 
 import math
-from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
@@ -12,13 +11,14 @@ from .cancellation import Cancellation, cancelled_in_turn
 from .channels import LUCK, Channel, FaultyChannel, Prediction
 from .directions import Directions, adds_phasors, angles_of, circle
 from .joint import JointDecoder, Question
-from .messages import NEARLY_SURE, Iterate, Passage, clearest, messages
+from .messages import NEARLY_SURE, Passage, clearest, messages
 from .model import EXACT, Model, model_of
 from .thresholds import Thresholds, is_coarse, is_two_humped
 from .unions import propagated
 
 _TALLIED = ("modular", "sparse", "sparse block")
-_SEARCH_TEMPERATURE, _SEARCH_DAMPING = 0.65, 0.6
+_COLDEST = 0.65, 0.6  # a temperature and a damping
+_FURTHER_RUNS, _LONG_PATIENCE = ((1.0, 0.8), (0.8, 0.6), _COLDEST), 40
 _FEWEST_COMPONENTS = 32
 _MOST_PLACES = 1024  # in a block that holds a vote, whose channel takes their square
 _MOST_SEARCHED = 500  # items; a search profits from the luck of small traces
@@ -133,7 +133,8 @@ class MessagePassing(JointDecoder):
             if _gained(faulty, again) and faulty.fit(again.best.prediction) > faulty.fit(best.prediction) + LUCK:
                 return again.best.index
         if best.gain > 0.85 * model.full_gain and best.doubt > 0.3:
-            for step in self._wandering(Channel(model, learns_gain=False)):
+            # Colder messages wander instead of settling, and often come upon the answer.
+            for step in islice(messages(Channel(model, learns_gain=False), *_COLDEST), self._searched(model)):
                 if step.doubt < 0.01:
                     return step.index if _proven(model, step.index, answer) else answer
         return answer
@@ -142,22 +143,24 @@ class MessagePassing(JointDecoder):
         run, model = self._run(question, channel), channel.model
         blind, needed = channel.log_likelihood_at(run.first.misfit), model.bits * math.log(2) + LUCK
         told = channel.log_likelihood_at(run.best.misfit) - blind
-        if not run.explained and run.best.left > NEARLY_SURE and _LATE_GAIN * told > needed * (1 - run.best.left):
-            channel.fit(run.best.prediction)
-            sure = next((step for step in self._wandering(channel) if step.left < NEARLY_SURE / 5), None)
-            # A wrong answer cannot tell more about the trace than it takes to name.
-            if sure and channel.fit(Prediction(model.sum_of(sure.index), 0)) - blind > needed:
-                return sure.index
+        hopeful = run.best.left > NEARLY_SURE and _LATE_GAIN * told > needed * (1 - run.best.left)
+        if hopeful and not run.explained and self._searched(model) >= len(_FURTHER_RUNS):
+            for temperature, damping in _FURTHER_RUNS:
+                channel.fit(run.best.prediction)
+                steps = islice(messages(channel, temperature, damping), self._searched(model) // len(_FURTHER_RUNS))
+                further = clearest(steps, question.is_explained, _LONG_PATIENCE)
+                # A wrong answer cannot tell more about the trace than it takes to name.
+                hard = Prediction(model.sum_of(further.best.index), 0)
+                if further.explained or channel.fit(hard) - blind > needed:
+                    return further.best.index
         return run.best.index if _gained(channel, run) else None
 
     def _run(self, question: Question, channel: Channel) -> Passage:
         steps = min(self.steps, _OVERLOADED_STEPS) if _is_overloaded(channel.model) else self.steps
         return clearest(islice(messages(channel), steps), question.is_explained)
 
-    def _wandering(self, channel: Channel) -> Iterator[Iterate]:
-        """Colder messages wander instead of settling, and often come upon the answer."""
-        hopeful = channel.model.count <= _MOST_SEARCHED and not _is_overloaded(channel.model)
-        return islice(messages(channel, _SEARCH_TEMPERATURE, _SEARCH_DAMPING), self.search * hopeful)
+    def _searched(self, model: Model) -> int:
+        return self.search if model.count <= _MOST_SEARCHED and not _is_overloaded(model) else 0
 
 
 @hookimpl

@@ -86,7 +86,7 @@ class Passage(NamedTuple):
     explained: bool
 
 
-def clearest(steps: Iterator[Iterate], explains: Callable[[np.ndarray], bool]) -> Passage:
+def clearest(steps: Iterator[Iterate], explains: Callable[[np.ndarray], bool], patience: int = PATIENCE) -> Passage:
     """The step that explains the trace or, once the messages have settled or are stuck, the one that fits best."""
     first = best = last = next(steps)
     stuck = 0
@@ -95,7 +95,7 @@ def clearest(steps: Iterator[Iterate], explains: Callable[[np.ndarray], bool]) -
             return Passage(first, step, True)
         stuck = 0 if step.misfit < 0.998 * best.misfit else stuck + 1
         best = step if step.misfit < best.misfit else best
-        if stuck >= PATIENCE or (step.doubt < 1e-3 and np.array_equal(step.index, last.index)):
+        if stuck >= patience or (step.doubt < 1e-3 and np.array_equal(step.index, last.index)):
             break
         last = step
     return Passage(first, best, False)
