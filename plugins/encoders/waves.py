@@ -30,6 +30,8 @@ def _discriminants(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def _normal_columns(rows: int, count: int, rng: Stream) -> np.ndarray:
     """Gaussian columns that are orthogonal in blocks, which lowers the error of the similarities (Yu et al. 2016)."""
+    if rows > 4 * _MOST_ORTHOGONAL:  # so few of so many are all but orthogonal already
+        return rng.normal((rows, count))
     side = min(rows, count, _MOST_ORTHOGONAL)
     blocks = rng.normal((-(-count // side), rows, side))
     bases, triangles = np.linalg.qr(blocks)
@@ -62,11 +64,17 @@ class Waves(Encoder):
     def _rates(self) -> np.ndarray:
         return self.state["rates"] * self.state["steps"]
 
+    def _angles(self, x: np.ndarray) -> np.ndarray:
+        angles = x @ self._rates
+        if "phases" in self.state:
+            angles += self.state["phases"] * np.float32(2 * np.pi / 256)
+        return angles
+
 
 class Powers(Waves):
-    """The binding, over all features, of a base vector of each raised to the feature's value.
+    """The binding, over all features, of a base vector of each raised to the feature's value, and of one role.
 
-    Binding adds angles, so one matrix product gives them.
+    Binding adds angles, so one matrix product gives them. Without the role, they would all lie near 0.
     """
 
     uses_binding = True
@@ -76,10 +84,11 @@ class Powers(Waves):
             raise Unsupported("its binding does not add angles, so it has no fractional powers; use encoder=projection")
 
     def prepare(self, x: np.ndarray, labels: np.ndarray, rng: Stream) -> dict:
-        return self._drawn(x, labels, powers.count_angles(self.scheme), rng)
+        count = powers.count_angles(self.scheme)
+        return self._drawn(x, labels, count, rng) | {"phases": rng.integers(256, count).astype(np.uint8)}
 
     def encode(self, x: np.ndarray) -> Vector:
-        return powers.powers(self.scheme, x @ self._rates)
+        return powers.powers(self.scheme, self._angles(x))
 
 
 class Projection(Waves):
@@ -90,12 +99,11 @@ class Projection(Waves):
             return self._drawn(x, labels, (self.width + 1) // 2, rng)
         # A threshold that no row comes near would waste its bit, so phases keep within the spread of the angles.
         turns = rng.normal(self.width, 0.7 / self.bandwidth / (2 * np.pi))
-        return self._drawn(x, labels, self.width, rng) | {"phases": np.rint(turns % 1 * 255).astype(np.uint8)}
+        return self._drawn(x, labels, self.width, rng) | {"phases": (np.rint(turns * 256) % 256).astype(np.uint8)}
 
     def encode(self, x: np.ndarray) -> np.ndarray:
-        angles = x @ self._rates
+        angles = self._angles(x)
         if "phases" in self.state:
-            angles += self.state["phases"] * np.float32(2 * np.pi / 255)
             return np.sin(angles, out=angles)
         waves, half = np.empty((len(x), self.width), np.float32), angles.shape[1]
         np.cos(angles, out=waves[:, :half])

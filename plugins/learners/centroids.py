@@ -27,7 +27,7 @@ class Perceptron(Learner):
     """Retraining: from the centroids, a sample that goes wrong is added to its class and taken from the one it chose.
 
     It goes wrong or right by the class vectors as they will be stored. The result is their mean over the last half
-    of the epochs, which is steadier than the last.
+    of the epochs, unless the first or the last do better on the training samples.
     """
 
     epochs: int = option(20, minimum=1, maximum=10_000)
@@ -38,7 +38,7 @@ class Perceptron(Learner):
         members = np.eye(samples.classes, dtype=np.float32)
         weights = sum(members[labels].T @ points for points, labels in samples.blocks())
         weights *= (32 / np.bincount(samples.labels))[:, None]
-        mean, stored = np.zeros_like(weights), samples.stored(weights)
+        first, mean, stored = weights.copy(), np.zeros_like(weights), samples.stored(weights)
         batch = min(_BATCH, max(16, len(samples) // 16))
         for epoch in range(epochs):
             errors = 0
@@ -50,7 +50,10 @@ class Perceptron(Learner):
             if not errors:
                 return weights
             mean += weights * (epoch >= epochs // 2)
-        return mean
+        points, labels = next(samples.blocks(4 * _BATCH))
+        return max(
+            (mean, weights, first), key=lambda each: np.sum((samples.stored(each) @ points.T).argmax(0) == labels)
+        )
 
     def fit(self, samples: "learn.Samples", rng: Stream) -> np.ndarray:
         return self._retrained(samples, self.epochs, rng)

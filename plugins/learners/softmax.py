@@ -17,6 +17,8 @@ _FEWEST_STEPS = 100
 _SHARPNESS = 7.0  # the logit that a ridge score of 1 is worth
 _RATE = 0.06  # for components of size 1
 _MOMENTUM, _MEMORY = 0.9, 0.99
+_COMMON = 0.8  # the share of the mean sample that is kept out of the gradient, which it would swamp
+_DITHER = 0.6  # of the rounding error; components that all samples share would otherwise flip all at once
 _CLIP = 2.5  # so that a component whose stored value is saturated can come back
 
 
@@ -53,10 +55,13 @@ class Softmax(Learner):
         gain = _SHARPNESS * float(np.linalg.norm(start, axis=1).mean()) / max(kept, 0.5) ** 2
         limit = _CLIP if kept < 0.9 else math.inf
         weights, velocity, power = directions * length, np.zeros_like(start), np.zeros((samples.classes, 1), np.float32)
+        weights += rng.normal(weights.shape, _DITHER * math.sqrt(max(0, 1 - kept**2)))
+        common = _COMMON * samples.points(slice(1024)).mean(axis=0)
         steps, batches = self._batches(samples, rng)
         for step, (points, labels) in enumerate(batches, 1):
             stored = samples.stored(weights)
-            gradient = _errors(stored @ points.T, labels, gain) @ points
+            errors = _errors(stored @ points.T, labels, gain)
+            gradient = errors @ points - errors.sum(axis=1, keepdims=True) * common
             gradient -= stored * np.vecdot(gradient, stored)[:, None]  # a vector's length does not matter
             velocity += (1 - _MOMENTUM) * (gradient - velocity)
             power += (1 - _MEMORY) * (np.vecdot(gradient, gradient)[:, None] / samples.width - power)

@@ -94,6 +94,7 @@ class Classify(Task):
         self._suited, self._chosen = learn.suited_to_long_sums(scheme, self.roles_needed())
         self._trainer = learn.Trainer(self.table, self._suited, self.encoder, self.learner, self.noise)
         self._settings: dict[int, Mapping[str, Any]] = {}
+        self._scores: dict[int, float] = {}
         self._locks = [threading.Lock() for _ in range(self.table.splits)]
 
     def _rows(self, split: int) -> tuple[np.ndarray, np.ndarray]:
@@ -119,21 +120,26 @@ class Classify(Task):
         trial.query_seconds = (time.perf_counter() - start) / len(found)
         if trial.sizes is not None:
             trial.sizes |= {"trace": trial.sizes["trace"] * len(classes), "codebook": model.encoder_bytes()}
-        return float(np.mean(found == self.table.labels[test]))
+        return self._scores.setdefault(trial.number, float(np.mean(found == self.table.labels[test])))
 
     def probes(self, measure: str) -> None:
         """Trials meet the same test rows again, so those are not fresh probes."""
 
+    def _tested(self) -> int:
+        """The different rows on which the trials so far were tested."""
+        return sum(len(self._rows(split)[1]) for split in range(min(len(self._scores), self.table.splits)))
+
     def widened(self, value: float, low: float, high: float) -> tuple[float, float]:
-        return with_test_set(value, low, high, self.table.test_rows or len(self.table.labels))
+        """Trials that all tie differ by less than one row, which the interval for the rows covers."""
+        tied = len(self._scores) >= 3 and len(set(self._scores.values())) == 1
+        return with_test_set(value, *((value, value) if tied else (low, high)), self._tested())
 
     def extras(self, row: Result) -> Result:
-        trainer, table = self._trainer, self.table
-        tested = table.test_rows or sum(len(table.split(each)[1]) for each in range(min(row["trials"], table.splits)))
+        trainer, tested = self._trainer, self._tested()
         parts = {"encoder": self.encoder or trainer.encoder_name, "learner": trainer.learner_name}
         parts |= {"example": self.example} if self.example else {}
         sizes = {"encoder_bytes": row["codebook_bytes"], "uses_binding": trainer.uses_binding, "test_samples": tested}
-        return parts | sizes | {"encoder_settings": self._settings[0], **self._chosen} | _baselines(table)
+        return parts | sizes | {"encoder_settings": self._settings[0], **self._chosen} | _baselines(self.table)
 
     @classmethod
     def conclusions(cls, rows: Sequence[Result]) -> list[str]:

@@ -15,7 +15,7 @@ from vsa_bench.learn.scaling import MAX_CATEGORIES
 if TYPE_CHECKING:
     import pandas as pd
 
-_FEW_NUMBERS = 10  # beside texts, as in 2, 3, 4 and "5 or more", so few are categories too
+_FEW_NUMBERS = 10  # beside texts, as in 2, 3, 4 and "5 or more", so few whole ones are categories too
 Whereabouts = Callable[[int], str]
 """Tells the user where a row is."""
 
@@ -55,13 +55,23 @@ def _numbers(column: pd.Series, mark: str, where: Whereabouts, must: bool) -> np
     if not wrong.any():
         return values
     found = values[values == values]
-    if not must and (len(found) < wrong.sum() or len(np.unique(found)) <= _FEW_NUMBERS):
+    few = len(np.unique(found)) <= min(_FEW_NUMBERS, len(found) / 4) and not (found % 1).any()
+    if not must and (few or len(found) < wrong.sum()):
         return None
     first = int(wrong.argmax())
     raise BadData(
         f"the column {column.name!r} holds numbers, but {where(first)} has {cells[places[first]]!r:.60}; "
-        "correct it, leave it empty, or declare the column as categories"
+        "correct it, leave it empty, or name the column in the option categories"
     )
+
+
+def note_near_twins(names: Sequence[str], place: str) -> None:
+    """They may be a slip, or as different as the genotypes Aa and AA."""
+    first: dict[str, str] = {}
+    for name in names:
+        if (twin := first.setdefault(name.casefold().rstrip("."), name)) != name:
+            note(f"{twin!r:.40} and {name!r:.40} {place} are kept apart; if they are one, spell them alike")
+            return
 
 
 def _codes(column: pd.Series, known: list[str] | None) -> tuple[np.ndarray, list[str]]:
@@ -74,6 +84,7 @@ def _codes(column: pd.Series, known: list[str] | None) -> tuple[np.ndarray, list
                 f"the column {column.name!r} holds {len(known):,} different texts, such as {known[0]!r:.40}, and was "
                 f"read as categories; only the {MAX_CATEGORIES} commonest that recur are used"
             )
+        note_near_twins(known, f"in the column {column.name!r}")
     codes = {name: code for code, name in enumerate(known)}
     return np.array([codes.get(text, np.nan) for text in texts])[places], known
 

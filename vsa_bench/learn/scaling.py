@@ -4,18 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vsa_bench import kernels
+
 MAX_CATEGORIES = 100
 """The commonest of a column that become features. A rarer one counts as a missing cell does."""
 _KNEE = 4.0  # in typical deviations; further out, numbers grow as their logarithm
+_OUTLIER = 2.0  # once squashed; further out, a number adds no more to the variance
 _LIMIT = 4.0  # in standard deviations
 _FLAG = np.float32(2**0.5)  # gives a column of two even categories a variance of 1
-
-
-def _squashed(values: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    """``arcsinh``, which NumPy vectorises on few processors. The centre goes first, in the values' precision."""
-    with np.errstate(over="ignore"):
-        units = np.clip((values - centre) / spread, -1e15, 1e15).astype(np.float32, copy=False)
-    return np.copysign(np.log(np.abs(units) + np.sqrt(units * units + 1)), units)
 
 
 def _middles(ordered: np.ndarray, first: np.ndarray | int, stop: np.ndarray) -> np.ndarray:
@@ -44,31 +40,31 @@ class Scaling(NamedTuple):
         """From training rows of shape (rows, columns), or (rows, channels, steps), with NaN for missing cells."""
         series, table = values.ndim == 3, _by_channel(values)
         numeric = np.setdiff1d(np.arange(table.shape[1]), categorical)
-        columns = np.sort(table.T[numeric])  # NaN sorts last
+        numbers = _picked(table, numeric)
+        columns = numbers.T.copy()
+        columns.sort()  # NaN goes last
         counts = np.count_nonzero(columns == columns, axis=1)
         centre = _middles(columns, 0, counts)
-        deviations = np.sort(np.abs(columns - centre[:, None]))
+        deviations = np.abs(np.subtract(columns, centre[:, None], out=columns), out=columns)
+        deviations.sort()
         spread = _middles(deviations, np.count_nonzero(deviations == 0, axis=1), counts)
-        spread = np.where(spread > 0, spread * _KNEE, 1).astype(columns.dtype)
-        squashed = _squashed(columns, centre[:, None], spread[:, None])
-        squashed[squashed != squashed] = 0
-        mean = squashed.sum(axis=1) / np.maximum(counts, 1)
-        variance = np.einsum("ij,ij->i", squashed, squashed) / np.maximum(counts, 1) - mean**2
+        spread = np.where(spread > 1e-300, spread.astype(np.float64) * _KNEE, 1)
+        unscaled = kernels.squashing.Squash(centre, spread, np.zeros(len(numeric)), np.ones(len(numeric)))
+        squashed, present = kernels.squashing.squashed(numbers, unscaled, _OUTLIER), np.maximum(counts, 1)
+        mean = squashed.sum(axis=0) / present
+        variance = np.einsum("ij,ij->j", squashed, squashed) / present - mean**2
         gain = np.divide(1, np.sqrt(np.abs(variance)), out=np.zeros_like(variance), where=variance > 0)
         gaps = [] if series else np.flatnonzero((counts > 0) & (counts < len(table))).tolist()
         flags = [(numeric[place], np.nan, 1 - counts[place] / len(table)) for place in gaps]
         flags += [(column, *each) for column in categorical for each in _common(table[:, column])]
         flagged, code, share = np.array(flags, np.float32).reshape(-1, 3).T
-        return cls(
-            numeric, centre, spread, mean.astype(np.float32), gain.astype(np.float32), flagged.astype(int), code, share
-        )
+        return cls(numeric, centre, spread, mean, gain, flagged.astype(int), code, share)
 
     def features(self, values: np.ndarray) -> np.ndarray:
         """float32 of shape (rows, features), or (rows, channels, steps) for series."""
         table = _by_channel(values)
-        numbers = table if len(self.numeric) == table.shape[1] else table[:, self.numeric]
-        scaled = np.clip((_squashed(numbers, self.centre, self.spread) - self.mean) * self.gain, -_LIMIT, _LIMIT)
-        scaled[scaled != scaled] = 0
+        by = kernels.squashing.Squash(self.centre, self.spread, self.mean, self.gain)
+        scaled = kernels.squashing.squashed(_picked(table, self.numeric), by, _LIMIT)
         if values.ndim == 3:
             return np.ascontiguousarray(scaled.reshape(len(values), values.shape[2], -1).swapaxes(1, 2))
         if not len(self.flagged):
@@ -80,6 +76,10 @@ class Scaling(NamedTuple):
     def stored_bytes(self) -> int:
         """Four numbers for each column of numbers, and three for each flag, as float32."""
         return 16 * len(self.numeric) + 12 * len(self.flagged)
+
+
+def _picked(table: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    return table if len(columns) == table.shape[1] else table[:, columns]
 
 
 def _by_channel(values: np.ndarray) -> np.ndarray:

@@ -21,7 +21,7 @@ from vsa_bench.checks import one_of
 from vsa_bench.errors import VsaError, note
 from vsa_bench.files import FilePath
 from vsa_bench.learn.cells import number_of, text_of
-from vsa_bench.learn.columns import TableColumns, Whereabouts, distinct, numbered, numbered_array
+from vsa_bench.learn.columns import TableColumns, Whereabouts, distinct, note_near_twins, numbered, numbered_array
 from vsa_bench.learn.scaling import MAX_CATEGORIES
 from vsa_bench.learn.table_files import LABEL_NAMES, READERS, Saved, column_named, format_of, naming
 
@@ -62,7 +62,7 @@ class Table:
             return self.values[0].size
         sizes = {place: min(len(names), MAX_CATEGORIES) for place, names in self.columns.categories.items()}
         gaps = np.isnan(self.values.min(axis=0))
-        return max(1, sum(sizes.get(place, 1 + int(gap)) for place, gap in enumerate(gaps)))
+        return max(1, sum(sizes.get(place, 1 + gap) for place, gap in enumerate(gaps.tolist())))
 
     @property
     def splits(self) -> int:
@@ -102,8 +102,7 @@ def _labelled(
             raise VsaError(f"{lone:,} of the {len(names):,} labels have only one row each; is that the label column?")
         cause = "only one training row" if counts[labels[row]] else "no training row"
         raise VsaError(f"the class {names[labels[row]]!r}, in {where(row)}, has {cause}; correct it, or give it two")
-    if len(folded := {name.lower() for name in names}) < len(names):
-        note(f"{len(names) - len(folded)} labels differ from others only in letter case, and are kept apart")
+    note_near_twins(names, "among the labels")
     return Table(values, columns, labels, names, test_rows)
 
 

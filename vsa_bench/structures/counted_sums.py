@@ -12,7 +12,7 @@ from vsa_bench.algebra.rows import Bits, Integers, Rows
 from vsa_bench.algebra.signs import SignSpace
 from vsa_bench.algebra.space import Space
 from vsa_bench.algebra.vector import Vector
-from vsa_bench.errors import check_memory
+from vsa_bench.errors import VsaError, check_memory
 from vsa_bench.structures.products import is_xor
 
 BATCH_BYTES = 1 << 26  # of sums
@@ -109,6 +109,8 @@ class RecordSums:
 
         The place -1 leaves a field out. Each record fills at least one.
         """
+        if places.shape[1:] != (len(self.roles),) or places.max() >= len(self.codes):
+            raise VsaError(f"a record needs {len(self.roles):,} places, each below {len(self.codes):,}")
         check_memory(len(places) * self._sums.sum_bytes, "the records' vectors", "encode fewer at a time")
         step = max(1, min(self._sums.step, BLOCK_BYTES // 4 // len(self.roles)))
         encode = self._packed if self._sums.packed else self._counted
@@ -126,16 +128,7 @@ class RecordSums:
         return self._sums.of_terms(terms, owners, ids)
 
     def _packed(self, places: np.ndarray) -> Vector:
-        """As the pairs in a text of field, value, field, value. Any pair but a field and its value is blank."""
-        (count, fields), roles, codes = places.shape, self.roles.rows.values, self.codes.rows.values
-        blank = fields + len(codes)
-        tables = np.zeros((2, blank + 1, roles.shape[1]), np.uint64)
-        tables[0, :fields], tables[1, fields:blank] = roles, codes
-        text = np.empty((count, fields, 2), np.int32)
-        text[..., 0], text[..., 1] = np.arange(fields), places + fields
-        if (absent := places < 0).any():
-            text[absent] = blank
-        sums = kernels.grams.xor_sums(tables, self.scheme.dim, text.reshape(-1), 2 * fields * np.arange(count + 1))
-        filled = fields - np.count_nonzero(absent, axis=1)
-        sums -= (2 * fields - 1 - filled).astype(np.int32)[:, None]  # a blank pair counts as +1
-        return self._sums.of_signs(sums, int(filled.max()))
+        roles, codes = self.roles.rows.values, self.codes.rows.values
+        sums = kernels.records.xor_sums(roles, codes, self.scheme.dim, np.ascontiguousarray(places, np.int32))
+        longest = places.shape[1] if places.min() >= 0 else np.count_nonzero(places >= 0, axis=1).max()
+        return self._sums.of_signs(sums, int(longest))

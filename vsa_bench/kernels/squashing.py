@@ -1,0 +1,42 @@
+"""Scaling the columns of a table."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vsa_bench.kernels.draws import log
+from vsa_bench.kernels.jit import kernel
+from vsa_bench.kernels.threads import over_rows
+
+f32 = np.float32
+
+
+class Squash(NamedTuple):
+    """``(arcsinh((x - centre) / spread) - mean) * gain``, with a float64 for each column in each."""
+
+    centre: np.ndarray
+    spread: np.ndarray
+    mean: np.ndarray
+    gain: np.ndarray
+
+
+@kernel
+def _squash(values: np.ndarray, by: Squash, limit: float, out: np.ndarray, start: int, stop: int) -> None:
+    centre, scale, mean, gain = by.centre, 1 / by.spread, by.mean.astype(f32), by.gain.astype(f32)
+    for row in range(start, stop):
+        source, target = values[row], out[row]
+        for i in range(len(target)):
+            target[i] = (source[i] - centre[i]) * scale[i]  # a large offset needs float64
+        for i in range(len(target)):
+            size = min(abs(target[i]), f32(1e15))
+            scaled = (np.copysign(log(size + np.sqrt(size * size + f32(1))), target[i]) - mean[i]) * gain[i]
+            target[i] = min(max(scaled, f32(-limit)), f32(limit)) if target[i] == target[i] else f32(0)
+
+
+def squashed(values: np.ndarray, by: Squash, limit: float) -> np.ndarray:
+    """float32 of the shape of ``values``, (rows, columns), clipped to ``limit``. NaN becomes 0."""
+    if any(each.shape != values.shape[1:] for each in by):
+        raise ValueError(f"the scaling does not have {values.shape[1]} columns")
+    out, by = np.empty(values.shape, f32), Squash(*(np.array(each, np.float64) for each in by))
+    over_rows(_squash, len(out), out.size * 1.5, np.require(values, None, ["C", "W"]), by, limit, out)
+    return out
