@@ -115,7 +115,12 @@ def _heading(top: list[list[str]], label: str | None) -> HeadingRow:
     usual = float(np.median([count for count in filled if count > 1]))
     wide = [place for place, count in enumerate(filled) if count > max(1, usual / 2)]
     wanted = [text_of(label).lower()] if label else LABEL_NAMES
-    naming_label = (place for place in wide[:10] if any(cell.lower() in wanted for cell in top[place]))
+    naming_label = (
+        place
+        for place in wide[:10]
+        for column, cell in enumerate(top[place])
+        if cell.lower() in wanted and not _is_data(top[place], top[place + 1 :], column) and top[place].count(cell) == 1
+    )
     by_number = re.fullmatch(r"-?[1-9]\d*", label or "")
     start = wide[0] if by_number else next(naming_label, wide[0])
     names, below = [top[start][0].removeprefix("#").strip(), *top[start][1:]], top[start + 1 :]
