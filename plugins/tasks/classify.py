@@ -50,10 +50,11 @@ class Classify(Task):
     value_name = "share classified correctly"
     items_name = "features"
     default_trials = 5
+    default_max_dim = 8192  # accuracy has levelled off by then, and trials grow slow
     noise_targets = ("trace", "cue", "similarity")
     draws_symbols = False
     input_options = ("data", "test")
-    columns = ("encoder_bytes", "linear", "majority", "test_samples")
+    columns = ("encoder_bytes", "total_bytes", "linear", "majority", "test_samples")
     data: str | None = option(None, str)
     test: str | None = option(None, str)
     example: str | None = option(None, str, choices=_EXAMPLES)

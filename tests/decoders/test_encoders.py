@@ -4,6 +4,7 @@ import re
 import string
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, strategies as st
 
@@ -209,3 +210,30 @@ def test_an_ngram_never_loses_its_first_symbol():
         NgramEncoder(vsa.scheme("bsdc-s", 1024), 4)
     s = vsa.scheme("bsdc-s", 1021)
     assert s.similarity(*NgramEncoder(s, 4).encode(["able", "Able"])) < 0.3
+
+
+@pytest.mark.parametrize("spec", ["bsc", "hrr"])
+def test_records_are_the_same_from_dicts_frames_and_arrays(spec):
+    s = vsa.scheme(spec, 256)
+    level = LevelEncoder(s, 0, 4, 5)
+    fields = {"rooms": s.codebook(["1", "2"]), "a": level, "b": level, "day": CircularEncoder(s, 7, 7)}
+    encoder = RecordEncoder(s, fields | ({"b": FractionalPowerEncoder(s)} if spec == "hrr" else {}))
+    dicts = [{"rooms": 2, "a": 1, "b": 4, "day": 9}, {"a": 0, "b": 3}, {"rooms": 1, "day": 1}]
+    by_hand = s.stack(
+        s.superpose([encoder.roles[key] * code_of(encoder.fields[key], value) for key, value in each.items()])
+        for each in dicts
+    )
+    frame = pd.DataFrame(dicts)
+    for records in (dicts, frame[["day", "b", "a", "rooms"]], frame.astype("Int64"), frame.to_numpy()):
+        assert s.similarity(encoder.encode(records), by_hand, paired=True).min() > 0.9999
+
+
+def code_of(coder, value):
+    return coder[str(value)] if isinstance(coder, vsa.Codebook) else coder.encode(value)
+
+
+def test_the_similarities_of_a_points_coordinates_multiply():
+    plane = FractionalPowerEncoder(s := vsa.scheme("fhrr", 8192), dimensions=2)
+    points = np.array([[0, 0], [0.5, 0], [0.5, 0.3], [1.5, 0.2]])
+    found = s.similarity(plane.encode(points[0]), plane.encode(pd.DataFrame(points)))
+    np.testing.assert_allclose(found, np.sinc(points).prod(axis=1), atol=4 / np.sqrt(2 * 8192))

@@ -99,3 +99,14 @@ def test_an_or_is_thinned_unless_the_user_sets_its_density(corpus):
     thinned, full = vsa.measure("text", ["bsdc-seg", "bsdc-seg:max_density=1"], 1024, data=corpus)
     assert (thinned["max_density"], "max_density" in full) == (0.5, False)
     assert thinned["value"] > 0.95 and full["value"] <= 0.5
+
+
+@pytest.mark.parametrize("learner", ["perceptron", "ridge", "softmax"])
+def test_other_learners_find_what_a_centroid_drowns(tmp_path, learner):
+    """One class's rare lines share their commonest words with the other class."""
+    for part, count in (("train", 6), ("test", 1)):
+        (tmp_path / part).mkdir()
+        (tmp_path / part / "a").write_text("\n".join(["cd cd cd " * 14] * 9 * count + ["ab ab ef " * 14] * 3 * count))
+        (tmp_path / part / "b").write_text("\n".join(["ab ab ab " * 14] * 12 * count))
+    plain, trained = vsa.measure("text", "map", 128, 2, data=tmp_path, learner=["centroid", learner], trials=1)
+    assert plain["value"] < trained["value"] == 1

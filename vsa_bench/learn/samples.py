@@ -11,6 +11,7 @@ from vsa_bench.algebra.stream import Stream
 from vsa_bench.algebra.vector import Vector
 from vsa_bench.errors import check_memory
 from vsa_bench.learn.embedding import Embedding, unit_rows
+from vsa_bench.learn.parts import Learner
 
 MOST_HELD_BYTES = 400 << 20
 """Past this, rows are encoded again each time that they are asked for."""
@@ -115,13 +116,13 @@ class Samples:
         held = self._embedding.held(method, result, self.classes)
         return held if isinstance(result, Vector) else self._class_vectors(result)
 
-    def learnt(self, learner: Any, rng: Stream) -> Vector:
+    def learnt(self, learner: Learner, rng: Stream) -> Vector:
         """The class vectors that a learner makes of these samples, before any quantisation."""
         return self._checked(learner.fit, learner.fit(self, rng))
 
-    def sketched(self, learner: Any, others: Vector, rng: Stream) -> np.ndarray:
+    def sketched(self, learner: Learner, others: Vector, rng: Stream) -> np.ndarray:
         """The similarities, of shape (others, classes), of further vectors to a learner's `Learner.sketch`."""
-        sketch = learner.sketch(self, rng)
-        held = self._checked(learner.sketch, sketch)
+        method = learner.fit if type(learner).sketch is Learner.sketch else learner.sketch  # for errors to name
+        held = self._checked(method, sketch := method(self, rng))
         classes = self._embedding.points(held) if isinstance(sketch, Vector) else unit_rows(sketch)
         return self._embedding.points(self._quantized(others, "cue")) @ classes.T

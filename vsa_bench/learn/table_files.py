@@ -119,7 +119,8 @@ def _heading(top: list[list[str]], label: str | None) -> HeadingRow:
         place
         for place in wide[:10]
         for column, cell in enumerate(top[place])
-        if cell.lower() in wanted and not _is_data(top[place], top[place + 1 :], column) and top[place].count(cell) == 1
+        if cell.lower() in wanted
+        and sum(row[column : column + 1] == [cell] for row in top) == top[place].count(cell) == 1
     )
     by_number = re.fullmatch(r"-?[1-9]\d*", label or "")
     start = wide[0] if by_number else next(naming_label, wide[0])

@@ -1,0 +1,79 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_iris
+from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
+
+import vsa_bench as vsa
+from vsa_bench.host.registry import registry
+from vsa_bench.learn import Classifier
+
+X, Y = load_iris(return_X_y=True)
+
+
+@parametrize_with_checks([Classifier(dim=32, encoder="powers:bandwidth=1", learner="ridge")])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+def test_column_names_are_checked():
+    check_dataframe_column_names_consistency("Classifier", Classifier(dim=32, encoder="levels", learner="centroid"))
+
+
+@pytest.mark.parametrize("spec", registry().names("scheme"))
+def test_every_scheme_learns_and_saves(spec, tmp_path):
+    model = Classifier(spec, 144, encoder="projection:bandwidth=1", learner="softmax:epochs=20").fit(X[::2], Y[::2])
+    model.save(tmp_path / "model.vsa")
+    assert model.score(X[1::2], Y[1::2]) > 0.8
+    assert (vsa.load(tmp_path / "model.vsa").similarities(X) == model.similarities(X)).all()
+
+
+def mixed_frame():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"shape": rng.choice(["round", "flat"], 200), "size": rng.normal(size=200), "same": 1})
+    labels = np.where((frame["shape"] == "round") == (frame["size"] > 0), "keep", "drop")
+    frame.loc[::20, "size"] = np.nan
+    return frame, labels
+
+
+@pytest.mark.parametrize("encoder", [None, "levels"])
+def test_a_frame_of_categories_and_gaps_survives_saving(encoder, tmp_path):
+    frame, labels = mixed_frame()
+    model = Classifier("bsc", 256, encoder=encoder).fit(frame[:150], labels[:150])
+    model.save(tmp_path / "model.vsa")
+    loaded, new = vsa.load(tmp_path / "model.vsa"), frame[150:].replace({"shape": {"flat": "never seen"}})
+    assert loaded.get_params() == model.get_params() and loaded.encode(new) == model.encode(new)
+    assert encoder or loaded.score(frame[150:], labels[150:]) > 0.85
+    with pytest.raises(ValueError, match="'size' holds numbers"):
+        loaded.predict(frame.assign(size="large"))
+
+
+def test_bits_set_the_stored_precision():
+    classes = np.asarray(Classifier("hrr", 64, bits=2).fit(X, Y).class_vectors_)
+    assert [len(np.unique(row.round(6))) <= 4 for row in classes] == [True] * 3
+
+
+def test_a_file_of_version_1_still_opens():
+    assert vsa.load(Path(__file__).with_name("model-1.vsa")).score(X, Y) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda header, arrays: header.update(version=2), "upgrade"),
+        (lambda header, arrays: header["encoder"].update(name="os.system"), "unknown encoder"),
+        (lambda header, arrays: header["about"]["classes"].pop(), "damaged"),
+        (lambda header, arrays: arrays.update(scaling_gain=np.ones(1)), "damaged"),
+        (lambda header, arrays: arrays.update(state0=arrays["state0"][:, :5]), "damaged"),
+        (lambda header, arrays: arrays.update(state0=arrays["state0"].astype(object)), "damaged"),
+    ],
+)
+def test_a_changed_file_is_refused(change, cause, tmp_path):
+    arrays = dict(np.load(Path(__file__).with_name("model-1.vsa")))
+    change(header := json.loads(arrays["header"].tobytes()), arrays)
+    np.savez(tmp_path / "bad.npz", **arrays | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)})
+    with pytest.raises(vsa.VsaError, match=cause):
+        vsa.load(tmp_path / "bad.npz")
