@@ -22,15 +22,8 @@ MANUAL_CODE = "\n".join(re.findall(r"```python.*?```|(?<!`)`[^`\n]+`", MANUAL, r
 # Public calls whose docstrings still fall short. Take a name off once it is done, and add none.
 UNFINISHED = set(
     """
-    Classifier.encode Classifier.save Classifier.similarities TrainedModel TrainedModel.answers
-    TrainedModel.encoder_bytes Encoder.check Encoder.encode Encoder.roles_needed Encoder.vectors Learner.fit
-    Learner.sketch find_learner Samples.learnt Samples.points Samples.stored Samples.vectors Table.held_out Table.split
-    example_table suited_to_long_sums
-    load
     Report
     redraw run
-    FractionalPowerEncoder.decode FractionalPowerEncoder.encode NgramEncoder.encode RecordEncoder.decode _Levels.decode
-    _Levels.encode
     """.split()
 )
 

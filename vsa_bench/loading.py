@@ -22,7 +22,9 @@ def _unpack(header: dict[str, Any], archive: Mapping[str, np.ndarray]) -> Any:
 
 
 def load(path: FilePath) -> Any:
-    """Read a saved `Codebook` or `Classifier`. A codebook's ``scheme`` goes on drawing where the saved one stopped.
+    """Read the `Codebook` or `Classifier` that was saved at ``path``.
+
+    A codebook's ``scheme`` goes on drawing where the saved one stopped.
 
     >>> import vsa_bench as vsa
     >>> vsa.scheme("bsc", 64).codebook(["cat", "dog"]).save("pets.vsa")

@@ -43,6 +43,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
     >>> model = Classifier(scheme="bsc", dim=512).fit(x[::2], y[::2])
     >>> model.score(x[1::2], y[1::2]) > 0.85
     True
+    >>> model.predict(x[:2]).tolist(), model.similarities(x[:2]).shape, len(model.encode(x[:2]))
+    ([0, 0], (2, 3), 2)
+    >>> model.save("iris.vsa")
     """
 
     def __init__(
@@ -129,11 +132,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return self.classes_[np.where(found < 0, self._commonest, found)]
 
     def similarities(self, X: Any) -> np.ndarray:
-        """The similarity of each row to each class vector, of shape (rows, classes)."""
+        """The similarity of each row of ``X`` to each class vector, of shape (rows, classes)."""
         return self._answers(X, lambda samples: samples.scheme.similarity(samples, self.class_vectors_))
 
     def encode(self, X: Any) -> Vector:
-        """The rows as a batch of the scheme's vectors."""
+        """The rows of ``X``, which has the columns that `fit` was given, as a batch of the scheme's vectors."""
         check_is_fitted(self)
         values = self._values(X, self._columns)[0]
         first = self._model.encoded.vectors(values, np.arange(1))
@@ -141,7 +144,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return self._model.encoded.vectors(values, np.arange(len(values)))
 
     def save(self, path: FilePath) -> None:
-        """Write the model, for `vsa_bench.load`. The file holds numbers and names, and no code."""
+        """Write the model to ``path``, for `vsa_bench.load`. The file holds numbers and names, and no code."""
         check_is_fitted(self)
         parameters = {
             key: each.item() if isinstance(each, np.generic) else each for key, each in self.get_params().items()

@@ -34,18 +34,26 @@ class Encoded:
 
 @dataclass
 class TrainedModel:
-    """What `Trainer.fit` gives; it has an example.
+    """What `Trainer.fit` gives.
 
     Args:
         encoded: The scaling and the encoder.
         class_vectors: A batch with one vector for each class, before any quantisation.
+
+    >>> import vsa_bench as vsa
+    >>> table, s = vsa.learn.example_table("iris"), vsa.scheme("bsc", 256)
+    >>> model = vsa.learn.Trainer(table, s, learner="centroid").fit(np.arange(150), {"bandwidth": 1.0}, seed=0)
+    >>> model.answers(table.values, np.array([0, 120]), lambda samples: s.cleanup(samples, model.class_vectors).index)
+    array([0, 2])
+    >>> model.encoder_bytes()
+    1360.0
     """
 
     encoded: Encoded
     class_vectors: Vector
 
     def encoder_bytes(self) -> float:
-        """What the encoder and the scaling take."""
+        """The bytes that the encoder and the scaling take."""
         return self.encoded.encoder.stored_bytes() + self.encoded.scaling.stored_bytes()
 
     def answers(self, values: np.ndarray, rows: np.ndarray, ask: Callable[[Vector], np.ndarray]) -> np.ndarray:

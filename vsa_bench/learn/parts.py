@@ -40,9 +40,10 @@ class Encoder(Configurable):
     ...     def encode(self, x):
     ...         return np.sign(x @ self.state["normals"])
     >>> encoder, x = Planes(vsa.scheme("bsc", 64)), np.eye(3, dtype=np.float32)
+    >>> encoder.check()
     >>> encoder.state = encoder.prepare(x, np.arange(3), Stream(0))
-    >>> len(encoder.vectors(x)), encoder.stored_bytes()
-    (3, 768.0)
+    >>> len(encoder.vectors(x)), encoder.stored_bytes(), Planes.roles_needed(3)
+    (3, 768.0, 1)
     """
 
     uses_binding: ClassVar[bool] = False
@@ -88,14 +89,14 @@ class Encoder(Configurable):
         raise NotImplementedError
 
     def encode(self, x: np.ndarray) -> np.ndarray | Vector:
-        """For a block of shape (rows, features): a batch of vectors, or real numbers of shape (rows, `width`).
+        """For a block ``x`` of shape (rows, features): a batch of vectors, or real numbers of shape (rows, `width`).
 
         Numbers count as sums, so a scheme that thresholds its sums thresholds them.
         """
         raise NotImplementedError
 
     def vectors(self, x: np.ndarray) -> Vector:
-        """`encode`, checked, and as vectors."""
+        """What `encode` gives for ``x``, of shape (rows, features), checked and as a batch of vectors."""
         return self._embedding.held(self.encode, self.encode(x), len(x))
 
     def stored_bytes(self) -> float:
@@ -119,8 +120,11 @@ class Learner(Configurable):
     ...         return sum(np.eye(samples.classes)[labels].T @ points for points, labels in samples.blocks())
     >>> s = vsa.scheme("bsc", 64)
     >>> words = s.symbols(2)
-    >>> vsa.learn.Samples(words.__getitem__, np.array([1, 0])).learnt(Sums(), Stream(0)) == words[[1, 0]]
+    >>> samples = vsa.learn.Samples(words.__getitem__, np.array([1, 0]))
+    >>> samples.learnt(Sums(), Stream(0)) == words[[1, 0]]
     True
+    >>> Sums().sketch(samples, Stream(0)).shape
+    (2, 64)
     """
 
     superposes: ClassVar[bool] = False
@@ -133,11 +137,15 @@ class Learner(Configurable):
         """A batch with a vector for each class, or real numbers of shape (``samples.classes``, ``samples.width``).
 
         Only the direction of a row of numbers matters. A scheme that thresholds its sums thresholds it.
+
+        Args:
+            samples: The encoded training rows, with their labels.
+            rng: For random draws.
         """
         raise NotImplementedError
 
     def sketch(self, samples: Samples, rng: Stream) -> np.ndarray | Vector:
-        """A quick stand-in for `fit`, by which an encoder's settings are compared."""
+        """A quick stand-in for `fit`, with the same ``samples``, ``rng`` and result, to judge encoder settings."""
         return self.fit(samples, rng)
 
 
@@ -153,7 +161,7 @@ def find_part(kind: str, spec: str) -> tuple[str, Any, dict[str, Any]]:
 
 
 def find_learner(spec: str) -> Learner:
-    """The learner that a string names, with any options.
+    """The learner that ``spec`` names, with any options after colons.
 
     >>> find_learner("perceptron:epochs=3").epochs
     3

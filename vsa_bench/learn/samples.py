@@ -46,8 +46,12 @@ class Samples:
     >>> samples = Samples(vsa.scheme("bsc", 64).symbols(5).__getitem__, np.array([0, 0, 0, 1, 1]))
     >>> [(points.shape, labels.shape) for points, labels in samples.blocks(3)]
     [((3, 64), (3,)), ((2, 64), (2,))]
-    >>> samples.classes, samples.width
-    (2, 64)
+    >>> samples.classes, samples.width, len(samples.vectors(slice(4)))
+    (2, 64, 4)
+    >>> len(samples.learnt(vsa.learn.find_learner("centroid"), Stream(0)))
+    2
+    >>> np.unique(samples.stored(Stream(0).normal((2, 64)))).tolist()
+    [-0.125, 0.125]
     """
 
     def __init__(
@@ -92,11 +96,11 @@ class Samples:
         return points
 
     def vectors(self, index: slice | np.ndarray) -> Vector:
-        """The batch of the scheme's own vectors at a slice or an array of places."""
+        """The batch of the scheme's own vectors at ``index``, a slice or an array of places."""
         return self._encoded(index) if self._held_vectors is None else self._held_vectors[index]
 
     def points(self, index: slice | np.ndarray) -> np.ndarray:
-        """The same as float32 of shape (rows, `width`). Each has length 1, so a dot product is a similarity."""
+        """The samples at ``index`` as float32 of shape (rows, `width`), of length 1: a dot product is a similarity."""
         return self._embedding.points(self.vectors(index)) if self._held_points is None else self._held_points[index]
 
     def blocks(self, size: int | None = None, rng: Stream | None = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -109,7 +113,7 @@ class Samples:
         return self._embedding.vectors(unit_rows(points) * np.float32(self.scheme.space.symbol_length))
 
     def stored(self, points: np.ndarray) -> np.ndarray:
-        """Class vectors of shape (classes, `width`) as memory will hold them: thresholded, quantised, of length 1."""
+        """``points`` of shape (classes, `width`) as memory will hold them: thresholded, quantised, of length 1."""
         return self._embedding.points(self._quantized(self._class_vectors(points), "trace"))
 
     def _checked(self, method: Any, result: Any) -> Vector:
@@ -117,7 +121,7 @@ class Samples:
         return held if isinstance(result, Vector) else self._class_vectors(result)
 
     def learnt(self, learner: Learner, rng: Stream) -> Vector:
-        """The class vectors that a learner makes of these samples, before any quantisation."""
+        """The class vectors that ``learner`` makes of these samples, drawing from ``rng``, before any quantisation."""
         return self._checked(learner.fit, learner.fit(self, rng))
 
     def sketched(self, learner: Learner, others: Vector, rng: Stream) -> np.ndarray:

@@ -45,8 +45,10 @@ class Table:
         classes: Their names.
         test_rows: How many of the last rows are for testing only.
 
-    >>> [len(rows) for rows in example_table("iris").split(0)]
-    [120, 30]
+    >>> table = example_table("iris")
+    >>> train, test = table.split(0)
+    >>> len(train), len(test), [len(rows) for rows in table.held_out(train, 0)]
+    (120, 30, [96, 24])
     """
 
     values: np.ndarray
@@ -70,7 +72,7 @@ class Table:
         return 1 if self.test_rows else min(FOLDS, len(self.labels))
 
     def split(self, number: int) -> tuple[np.ndarray, np.ndarray]:
-        """The numbers of the training rows and the test rows: as given, or else those of a stratified fold."""
+        """The places of the training and test rows: as given, or else those of the stratified fold of that number."""
         rows = np.arange(len(self.labels))
         if self.test_rows:
             return rows[: -self.test_rows], rows[-self.test_rows :]
@@ -253,7 +255,7 @@ def read_table(
 
 @cache
 def example_table(name: str) -> Table:
-    """One of the data sets that scikit-learn ships: ``digits``, ``breast-cancer``, ``iris`` or ``wine``.
+    """A data set that scikit-learn ships, by name: ``digits``, ``breast-cancer``, ``iris`` or ``wine``.
 
     >>> example_table("wine").values.shape
     (178, 13)

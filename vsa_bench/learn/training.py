@@ -34,6 +34,10 @@ _TEMPERATURES = 2.0 ** np.arange(-3, 7, 0.25)  # inverse, and over the spread of
 def suited_to_long_sums(scheme: Scheme, roles: int) -> tuple[Scheme, dict[str, Any]]:
     """The scheme with the options that its superposition needs for many terms, and those that the user had not set.
 
+    Args:
+        scheme: Any scheme.
+        roles: How many roles will be bound, which sizes `tpr`.
+
     >>> import vsa_bench as vsa
     >>> suited_to_long_sums(vsa.scheme("bsdc-s", 256), roles=1)[1]
     {'max_density': 0.5}

@@ -116,11 +116,11 @@ class _Levels:
         raise NotImplementedError
 
     def encode(self, values: Any) -> Vector:
-        """The nearest level to a number, or a batch for numbers of shape (count,)."""
+        """The level nearest to one number, or a batch for ``values`` of shape (count,)."""
         return self.vectors[self._places(_numbers(values))]
 
     def decode(self, vectors: Vector) -> Any:
-        """The value of the nearest level: a number, or an array of shape (count,) for a batch."""
+        """The value of the nearest level: a number for one vector, or of shape (count,) for a batch of ``vectors``."""
         vectors = self.scheme.own(vectors)
         return _values_at(self.scheme.nearest(vectors, self.vectors).index, self.values, vectors.single)
 
@@ -205,7 +205,7 @@ class FractionalPowerEncoder:
             )
 
     def encode(self, values: Any) -> Vector:
-        """One vector for a number or a point, or a batch for the shape (count,) or (count, dimensions)."""
+        """One vector for a number or a point, or a batch for ``values`` of shape (count,) or (count, dimensions)."""
         numbers = _numbers(values, self.dimensions)
         if np.abs(numbers).max(initial=0) > 1e12 * self.scale:
             raise VsaError("past 1e12 times scale, an angle loses its precision; raise scale, or shift the numbers")
@@ -217,7 +217,12 @@ class FractionalPowerEncoder:
         return vectors[0] if numbers.ndim == (self.dimensions > 1) else vectors
 
     def decode(self, vectors: Vector, candidates: Any) -> Any:
-        """For each vector, the most similar of some numbers, such as ``np.linspace(0, 10, 101)``, or of some points."""
+        """The most similar candidate for one vector, or an array of them for a batch.
+
+        Args:
+            vectors: One vector or a batch.
+            candidates: Of shape (count,), such as ``np.linspace(0, 10, 101)``, or (count, dimensions).
+        """
         values = np.array(_numbers(candidates, self.dimensions), ndmin=1 + (self.dimensions > 1))
         values, vectors = np.unique(values, axis=0), self.scheme.own(vectors)
         codes = self.encode(values)
@@ -260,7 +265,11 @@ class NgramEncoder:
         scheme.own(self.symbols)
 
     def encode(self, texts: str | tuple[str, ...] | Iterable[str | Sequence[str]]) -> Vector:
-        """One vector for a text, which is a string or a tuple of words; a batch for a list, array or column of them."""
+        """One vector for a text, or a batch for many.
+
+        Args:
+            texts: A string or a tuple of words; or a list, array or column of those.
+        """
         single = isinstance(texts, str | tuple)
         if hasattr(texts, "__array__"):  # in a table, the cells of a row are its words
             cells = np.asarray(texts)
@@ -401,7 +410,13 @@ class RecordEncoder:
             raise VsaError(f"in the field {field!r}: {error}") from None
 
     def decode(self, vectors: Vector, field: str, *more: Any) -> Any:
-        """The value of one field, for a vector or each of a batch. ``more`` goes to its encoder's ``decode``."""
+        """The value of one field, or a list or array of them for a batch.
+
+        Args:
+            vectors: One record or a batch.
+            field: Its name.
+            more: Goes to the ``decode`` of the field's encoder.
+        """
         coder = self.fields[self._known(field)]
         filler = self.scheme.unbind(self.roles[field], vectors)
         if isinstance(coder, Codebook):
