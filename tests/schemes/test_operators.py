@@ -1,4 +1,4 @@
-"""`~a` and `a ** x`."""
+"""`~a`, `a ** x`, and superposing by labels."""
 
 import numpy as np
 import pytest
@@ -81,3 +81,35 @@ def test_binding_adds_exponents_and_similarity_is_the_sinc(name):
 def test_powers_that_do_not_exist_are_refused(name, exponent, message):
     with pytest.raises(vsa.VsaError, match=message):
         vsa.scheme(name, 256).symbols(3) ** exponent
+
+
+@pytest.mark.parametrize("name", ["map", "bsc", "hrr", "cgr", "tpr", "bsdc-seg:superposition=block-mode"])
+def test_labels_superpose_as_masks_do(name):
+    s, labels = vsa.scheme(name, 64), np.array([2, 0, 2, 1, 0, 2, 2])
+    batch, weights = s.symbols(7) + s.symbols(7), np.arange(1.0, 8)
+    masks = [labels == label for label in range(3)]
+    words = np.array(["a", "b", "c"])[labels]
+    for given in (labels, labels.astype(float), labels.astype(object), words, words.tolist(), words.astype(object)):
+        assert s.superpose(batch, labels=given) == s.stack(s.superpose(batch[mask]) for mask in masks)
+    expected = s.stack(s.superpose(batch[mask], weights[mask]) for mask in masks)
+    assert s.superpose(batch, weights, labels=labels) == expected
+    assert len(s.superpose(batch, labels=[0] * 7)) == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"labels": [0, 2, 2]}, "2 comes in place of 1"),
+        ({"labels": [-1, 1, 1]}, "-1 comes in place of 0"),
+        ({"labels": [0, 1, np.nan]}, "nan comes in place of 2"),
+        ({"labels": ["a", "b", np.nan]}, "none missing"),
+        ({"labels": [0, 1, None]}, "none missing"),
+        ({"labels": "abc"}, "expected 3 labels"),
+        ({"labels": [0, 1, 1], "groups": [1, 2]}, "not both"),
+        ({"groups": [0, 1, 1]}, "use labels="),
+    ],
+)
+def test_labels_that_would_mislead_are_refused(arguments, message):
+    s = vsa.scheme("map", 64)
+    with pytest.raises(vsa.VsaError, match=message):
+        s.superpose(s.symbols(3), **arguments)

@@ -12,8 +12,9 @@ import numpy as np
 from vsa_bench.algebra.blueprint import Blueprint
 from vsa_bench.algebra.cleanup import Cleanup, cleaned
 from vsa_bench.algebra.codebook import Codebook
+from vsa_bench.algebra.groups import ends_of_runs, runs_by_label
 from vsa_bench.algebra.operations import Binding, Quotation, Superposition
-from vsa_bench.algebra.rows import Rows, returned_rows
+from vsa_bench.algebra.rows import Rows, plain_array, returned_rows
 from vsa_bench.algebra.search import Found, nearest, paired_similarities, returned_found, similarities
 from vsa_bench.algebra.space import Space, embedded
 from vsa_bench.algebra.stream import KEY_MASK, Stream, derive
@@ -173,7 +174,7 @@ class Scheme:
         """Undo `to_numpy`.
 
         Args:
-            array: Finite numbers of shape (components,) or (n, components), which are copied.
+            array: An array or tensor of finite numbers, of shape (components,) or (n, components). It is copied.
             like: Gives the layout where the length does not, as for tensor products.
 
         Returns:
@@ -185,7 +186,7 @@ class Scheme:
         >>> len(s.from_numpy(np.ones((2, 256))))
         2
         """
-        given = finite_numbers(array, "an array of vectors", "iufc")
+        given = finite_numbers(plain_array(array, "an array of vectors"), "an array of vectors", "iufc")
         if given.ndim not in (1, 2):
             raise VsaError(f"expected one vector or rows of vectors, not an array of shape {given.shape}")
         table = np.atleast_2d(given).copy()
@@ -326,16 +327,17 @@ class Scheme:
 
     # Superposition
 
-    def superpose(self, vectors: Vectors, weights: Any = None, groups: Any = None) -> Vector:
+    def superpose(self, vectors: Vectors, weights: Any = None, groups: Any = None, labels: Any = None) -> Vector:
         """Make one vector that resembles each of a batch.
 
         Args:
             vectors: A batch of n.
             weights: Of shape (n,). They apply before any threshold.
             groups: The sizes of consecutive runs of the batch, which add up to n.
+            labels: Or the class of each vector, of shape (n,): strings, or numbers from 0 with no gap.
 
         Returns:
-            One vector or, with ``groups``, a batch of one for each run.
+            One vector; or a batch of one for each run, or for each label in sorted order.
 
         >>> import vsa_bench
         >>> s = vsa_bench.scheme("map", 256)
@@ -344,25 +346,26 @@ class Scheme:
         [[1, 0]]
         >>> len(s.superpose(words, groups=[2, 3]))
         2
+        >>> s.superpose(words, labels=[1, 0, 1, 1, 0])[0] == words[1] + words[4]
+        True
         """
         vectors = self.own(vectors)
         count = len(vectors.rows.values)
-        ends = np.array([count])
-        if groups is not None:
-            sizes = finite_numbers(groups, "groups", "iu")
-            if sizes.ndim != 1 or sizes.sum() != count or (sizes < 1).any():
-                raise VsaError(f"groups must be positive sizes that add up to the batch's length, {count}")
-            ends = np.cumsum(sizes, dtype=np.int64)
+        ends = np.array([count]) if groups is None else ends_of_runs(groups, count)
         if not count:
             raise VsaError("cannot superpose no vectors")
         if weights is not None:
             weights = finite_numbers(weights, "weights", "biuf").astype(np.float64)
             if weights.shape != (count,):
                 raise VsaError(f"expected {count} weights, one for each vector, not shape {weights.shape}")
-        add_up = self.superposition.add_up
-        return self._settled(
-            returned_rows(add_up, add_up(self._totals(vectors), ends, weights), len(ends)), groups is None
-        )
+        terms, add_up = self._totals(vectors), self.superposition.add_up
+        if labels is not None:
+            if groups is not None:
+                raise VsaError("give groups or labels, not both")
+            order, ends = runs_by_label(labels, count)
+            terms, weights = terms.take(order), None if weights is None else weights[order]
+        total = returned_rows(add_up, add_up(terms, ends, weights), len(ends))
+        return self._settled(total, groups is None and labels is None)
 
     def record(self, roles: Vectors, fillers: Vectors) -> Vector:
         """``superpose(bind(roles, fillers))``, without making each binding where the scheme can avoid it.
