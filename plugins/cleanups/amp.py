@@ -131,7 +131,9 @@ class MessagePassing(JointDecoder):
         if _is_even(model):  # faults such as flips do not show in a trace's values, only beside a prediction
             again = self._run(question, faulty := Thresholds(model, model.point))
             if _gained(faulty, again) and faulty.fit(again.best.prediction) > faulty.fit(best.prediction) + LUCK:
-                return again.best.index
+                answer = again.best.index
+                if again.best.left < NEARLY_SURE:
+                    return answer
         if best.gain > 0.85 * model.full_gain and best.doubt > 0.3:
             # Colder messages wander instead of settling, and often come upon the answer.
             for step in islice(messages(Channel(model, learns_gain=False), *_COLDEST), self._searched(model)):

@@ -214,3 +214,8 @@ def test_degenerate_questions_get_an_answer(base):
             with np.errstate(divide="raise", over="raise", invalid="raise"):
                 found = s.recall(asked, book, roles=cues, weights=weights)
             assert ((found.index >= -1) & (found.index < 50)).all() and np.isfinite(found.score).all()
+
+
+def test_a_clean_trace_that_is_just_too_full_is_searched_and_not_taken_for_a_faulty_one():
+    stalled, searched = vsa.measure("pairs", ["map:cleanup=amp:search=0", "map:cleanup=amp"], 500, 108, 100, trials=150)
+    assert stalled["value"] < 0.99 and searched["value"] > 0.999
