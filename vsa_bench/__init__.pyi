@@ -5,6 +5,7 @@ from .algebra.search import Found as Found
 from .algebra.vector import Vector as Vector
 from .errors import TooLarge as TooLarge, Unsupported as Unsupported, VsaError as VsaError
 from .experiments.grid import measure as measure, size as size
+from .experiments.limits import limit as limit
 from .experiments.results import Results as Results
 from .grammar.optimality.tableau_files import read_tableaux as read_tableaux
 from .grammar.rewriting.parsing import parse as parse

@@ -8,6 +8,7 @@ import numpy as np
 
 from vsa_bench import kernels
 from vsa_bench.harmony import Batch, Dynamics, Moments, Proof
+from vsa_bench.plugin import hookimpl
 
 _STRIDE = 16
 """The steps from one survey to the next, at first."""
@@ -206,3 +207,8 @@ class Multipliers(Dynamics):
 
     def kernel(self) -> type[Batch]:
         return Priced
+
+
+@hookimpl
+def vsa_dynamics() -> dict[str, type]:
+    return {"multipliers": Multipliers}

@@ -9,8 +9,6 @@ from vsa_bench import kernels
 from vsa_bench.harmony import Batch, Dynamics, LaneBatch, Moments, Step, through
 from vsa_bench.plugin import hookimpl, option
 
-from .multipliers import Multipliers
-
 
 class ProjectedBatch(LaneBatch):
     dynamics: "Projected"
@@ -89,4 +87,4 @@ class Projected(Dynamics):
 
 @hookimpl
 def vsa_dynamics() -> dict[str, type]:
-    return {"projected": Projected, "multipliers": Multipliers}
+    return {"projected": Projected}

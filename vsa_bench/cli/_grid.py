@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import textwrap
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -25,7 +26,8 @@ def add_grid(parser: argparse.ArgumentParser, dim_help: str, bytes_help: str, tr
     axis("--bytes", float, bytes_help)
     axis("--items", int, "k, the number of items stored")
     axis("--vocab", int, "M, the number of symbols to choose from")
-    axis("--noise", str, "flip:P, erase:P, gauss:DB or quantize:BITS; + chains them")
+    models = "flip:P, erase:P, gauss:DB, quantize:BITS, bitflip:P, stuck:P, variation:S or adc:BITS"
+    axis("--noise", str, f"{models}; + chains them")
     add("--trials", type=int, help=trials_help)
     axis("--correlation", float, "the similarity of any two symbols", metavar="R")
     add("--codebook", metavar="FILE.npy", help="your own symbols, one a row")
@@ -53,7 +55,10 @@ def _values(text: str) -> list[str]:
     return [re.sub(r'^"([^"]*)"$', r"\1", piece.strip()) for piece in pieces if piece.strip()]
 
 
-def run_grid(call: Callable[..., Any], args: argparse.Namespace, **more: Any) -> None:
+def run_grid(
+    call: Callable[..., Any], args: argparse.Namespace, ending: Callable[[Any], str] | None = None, **more: Any
+) -> None:
+    """Print the rows, then the settings that they all share, then any ``ending`` drawn from them."""
     options: dict[str, Any] = {name: [path] for name in ("data", "test") if (path := getattr(args, name)) is not None}
     for setting in args.set:
         name, _, text = (part.strip() for part in setting.partition("="))
@@ -70,5 +75,8 @@ def run_grid(call: Callable[..., Any], args: argparse.Namespace, **more: Any) ->
         rows = call(args.task, **{name: getattr(args, name) for name in _AXES}, progress=progress, **more, **options)
     if args.json:
         print_json(rows)
-    else:
-        print_table(rows.table())
+        return
+    print_table(rows.table())
+    caption = rows.caption()
+    for text in filter(None, [caption and f"All rows: {caption}.", ending and ending(rows)]):
+        print("", *textwrap.wrap("".join(filter(str.isprintable, text)), 80, break_on_hyphens=False), sep="\n")

@@ -5,8 +5,7 @@ Commas in a flag's value make a grid. Every estimate has a 95% interval, and the
 
 import argparse
 
-from vsa_bench.cli._footer import run_with_footer
-from vsa_bench.cli._grid import add_grid
+from vsa_bench.cli._grid import add_grid, run_grid
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,4 +21,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from vsa_bench.experiments.grid import measure
 
-    run_with_footer(measure, args, rare=args.rare)
+    run_grid(measure, args, rare=args.rare)

@@ -5,8 +5,7 @@ Give --items to find each scheme's dim and its cheapest quantisation; give --dim
 
 import argparse
 
-from vsa_bench.cli._footer import run_with_footer
-from vsa_bench.cli._grid import add_grid
+from vsa_bench.cli._grid import add_grid, run_grid
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,6 +31,4 @@ def run(args: argparse.Namespace) -> None:
     from vsa_bench.experiments.sizing import DEFAULT_MAX_DIM
 
     max_dim = DEFAULT_MAX_DIM if args.max_dim is None else args.max_dim
-    run_with_footer(
-        size, args, advice, target=args.target, max_dim=max_dim, quantize=not args.no_quantize, rank=args.rank
-    )
+    run_grid(size, args, advice, target=args.target, max_dim=max_dim, quantize=not args.no_quantize, rank=args.rank)

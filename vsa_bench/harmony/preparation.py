@@ -68,7 +68,7 @@ def _steps(noise: Damage, scheme: Scheme | None = None) -> Sequence[NoiseStep]:
     steps: Any = noise if ready else parse_noise("" if noise is None else noise, scheme)  # type: ignore[arg-type]
     for step in steps:
         if step.target != "trace":
-            raise VsaError(f"noise strikes a network's neurons, so leave out @{step.target}")
+            raise VsaError(f"noise strikes a network's neurons, so {step.name}@{step.target} does not apply")
     return steps
 
 
