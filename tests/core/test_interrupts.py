@@ -63,11 +63,11 @@ def test_a_long_search_for_factors_stops(name):
 
 
 def test_a_kernel_that_returns_arrays_raises_no_system_error():
-    words = np.ones((4000, 100), np.uint64)
-    kernels.hamming.nearest(words[:9], words[:9], 6400)
+    cosines = np.ones((4000, 1000), np.float32)
+    kernels.cosine._row_maxima(cosines, cosines)
     with interrupted(0.01):
         while True:
-            kernels.hamming.nearest(words, words, 6400)
+            kernels.cosine._row_maxima(cosines, cosines)
 
 
 @pytest.mark.parametrize("after", [0.02, 0.05, 0.11])

@@ -8,7 +8,7 @@ from scipy import stats
 from vsa_bench import kernels
 
 DIM = 1024
-screens = pytest.mark.skipif(not kernels.simd.HAS_NARROW_DOT4, reason="this processor does not screen in bytes")
+screens = pytest.mark.skipif(not kernels.simd.HAS_AVX2, reason="this processor does not screen in bytes")
 
 
 def assert_finds_the_best(queries, codebook):
@@ -38,6 +38,17 @@ def test_rounding_errors_do_not_line_up_in_the_screen():
     sizes, most = np.geomspace(0.002, 0.02, len(signs))[:, None], np.arange(DIM) < 0.7 * DIM
     assert_finds_the_best(signs, spiked(np.vstack([0.9 * sizes * signs, sizes * signs * most]), 1))
     assert_finds_the_best(spiked(sizes * signs * np.where(most, 0.9, 1), 1), np.vstack([signs * most, signs * ~most]))
+
+
+@screens
+@pytest.mark.parametrize("share", [0.1, 0.5, 1])
+def test_runs_of_one_sign_do_not_overflow_the_screen(share):
+    """Every byte is at its extreme, over some stretch that each query shares with its own row."""
+    rng = np.random.default_rng(0)
+    rows = np.repeat(rng.choice([-1.0, 1.0], (60, DIM // 16)) * (rng.random((60, DIM // 16)) < share), 16, axis=1)
+    rows[:, 0] = 1
+    assert_finds_the_best(rows, rows)
+    assert_finds_the_best(rows, -rows)
 
 
 def test_a_classical_sweep_of_signs_follows_its_equation():

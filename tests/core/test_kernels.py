@@ -107,7 +107,7 @@ def test_integer_queries_find_the_first_best_signs(rng, queries, size, dim, larg
     )
     index, score = kernels.cosine.nearest(left, packed(right), dim)
     dots = left.astype(int) @ right.T.astype(int)
-    if kernels.simd.HAS_NARROW_DOT4:  # BLAS rounds exact ties apart
+    if kernels.simd.HAS_AVX2:  # BLAS rounds exact ties apart
         assert np.array_equal(index, dots.argmax(axis=1))
     assert np.array_equal(dots[np.arange(queries), index], dots.max(axis=1))
     assert np.allclose(score, cosines(left, right).max(axis=1), atol=1e-5)
@@ -307,7 +307,7 @@ def test_kernels_call_across_files_only_into_modules_that_name_the_cache():
 
 @pytest.mark.parametrize("features", ["", "+avx2,+fma"])
 def test_search_is_right_on_narrower_processors_with_no_place_for_a_cache(features):
-    if features and not kernels.simd.HAS_NARROW_DOT4:
+    if features and not kernels.simd.HAS_AVX2:
         pytest.skip("this processor lacks AVX2")
     script = """
 import numpy as np

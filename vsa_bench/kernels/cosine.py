@@ -212,7 +212,7 @@ def nearest(queries: np.ndarray, codebook: np.ndarray, dim: int) -> Matches:
         cost = len(queries) * dim * short_codebook.NANOSECONDS_PER_COMPONENT
         return _on_threads(short_codebook.nearest, queries, codebook, dim, cost)
     search: Callable[..., Matches] = _by_matrix
-    if simd.HAS_NARROW_DOT4 and len(queries) > _FEW_QUERIES and dim <= screen.LARGEST_DIM:
+    if simd.HAS_AVX2 and len(queries) > _FEW_QUERIES and dim <= screen.LARGEST_DIM:
         search = _by_screen
     if len(queries) <= screen.MOST_QUERIES:
         return search(_numbers(queries, dim), codebook, dim)

@@ -112,8 +112,7 @@ def _similarity(distance: Any, dim: Any) -> Any:
 
 
 @kernel
-def nearest(queries: np.ndarray, codebook: np.ndarray, dim: int) -> tuple[np.ndarray, np.ndarray]:
-    """The first nearest row of the codebook for each query, and its similarity."""
+def _nearest(queries: np.ndarray, codebook: np.ndarray, dim: int, index: np.ndarray, score: np.ndarray) -> None:
     count, (size, width) = len(queries), codebook.shape
     # A distance in the high half and an index in the low half: one minimum finds both.
     best = np.empty(count + 8, u64)
@@ -130,10 +129,15 @@ def nearest(queries: np.ndarray, codebook: np.ndarray, dim: int) -> tuple[np.nda
                 _fill_panel(queries, query, panel)
                 stop = min(block_start + block, size)
                 store(best, query, _lead(load(best, query), panel, codebook, block_start, stop))
-    index, score = np.empty(count, np.int64), np.empty(count, np.float32)
     for query in range(count):
         index[query] = best[query] & u64(0xFFFFFFFF)
         score[query] = _similarity(best[query] >> u64(32), dim)
+
+
+def nearest(queries: np.ndarray, codebook: np.ndarray, dim: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first nearest row of the codebook for each query, and its similarity."""
+    index, score = np.empty(len(queries), np.int64), np.empty(len(queries), np.float32)
+    _nearest(queries, codebook, dim, index, score)
     return index, score
 
 

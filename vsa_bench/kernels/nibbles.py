@@ -13,8 +13,8 @@ from vsa_bench.kernels import screen
 from vsa_bench.kernels.dense import inverse_length
 from vsa_bench.kernels.jit import inline, kernel
 from vsa_bench.kernels.simd import (
+    HAS_AVX2,
     HAS_DOT4,
-    HAS_LOOK_UP,
     aligned,
     load,
     look_up,
@@ -189,7 +189,7 @@ def _least_distances(queries: np.ndarray, codebook: np.ndarray) -> np.ndarray | 
 def suits(queries: np.ndarray, codebook: np.ndarray) -> bool:
     """Whether `nearest` takes these queries, and is the fastest way to search this packed codebook."""
     fits = queries.dtype.kind == "i" and len(codebook) > _FEWEST_ROWS and queries.shape[1] <= screen.LARGEST_DIM
-    return fits and HAS_LOOK_UP and not HAS_DOT4
+    return fits and HAS_AVX2 and not HAS_DOT4
 
 
 def nearest(queries: np.ndarray, codebook: np.ndarray, dim: int) -> tuple[np.ndarray, np.ndarray]:

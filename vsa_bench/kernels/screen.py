@@ -22,9 +22,11 @@ from vsa_bench.kernels.simd import (
     aligned,
     at_least,
     broadcast,
+    dot2,
     dot4,
     load,
     maximum,
+    pair_sums,
     reinterpret,
     splat,
     store,
@@ -35,12 +37,13 @@ f32, u64 = np.float32, np.uint64
 
 LARGEST_DIM = 1 << 17  # beyond it a sum of byte products could pass int32
 MOST_QUERIES = 1024
-NANOSECONDS_PER_COMPONENT = 0.0025 if HAS_DOT4 else 0.01
+NANOSECONDS_PER_COMPONENT = 0.0025 if HAS_DOT4 else 0.008
 _MARGIN = 3.8  # in rounding steps, for each unit of the other vector's length
 _ROW_ZERO = 128 if HAS_DOT4 else 64  # the byte that stands for 0 in the codebook
 _SPAN = 1024  # codebook rows screened before their leaders are scored
 _BLOCK_BYTES = 1 << 18
-_STRETCH = 256  # quads of bytes
+_STRETCH = 256 if HAS_DOT4 else 128  # quads of bytes
+_HEAVIEST = 250  # for `_heaviest`: with 8 roundings up, and rows of up to 127, a sum still fits int16
 
 
 class _Queries(NamedTuple):
@@ -67,6 +70,23 @@ class _Block(NamedTuple):
 
 
 @inline
+def _heaviest(row: Any, gain: Any) -> Any:
+    """The most that the components of one sign add up to, among any that share an int16 in `_add_four_quads`."""
+    whole, pattern = len(row) // 16, np.int32(0)
+    for window in range(whole):
+        for half in range(2):
+            size = total = f32(0)
+            for i in range(8):
+                value = f32(row[u64(16 * window + 2 * half + i // 2 * 4 + i % 2)]) * gain
+                size, total = size + abs(value), total + value
+            pattern = max(pattern, reinterpret(size + abs(total), np.int32))
+    size = total = f32(0)
+    for value in row[16 * whole :]:
+        size, total = size + abs(f32(value) * gain), total + f32(value) * gain
+    return max(reinterpret(pattern, f32), size + abs(total)) / f32(2)
+
+
+@inline
 def _round_to_bytes(row: Any, zero: Any, dither: Any, out: Any, is_integer: Any) -> Any:
     """Write ``zero + row * gain``, dithered. Return the gain and whether anything was rounded."""
     pattern = np.int32(0)
@@ -75,6 +95,9 @@ def _round_to_bytes(row: Any, zero: Any, dither: Any, out: Any, is_integer: Any)
     largest = reinterpret(pattern, f32)
     exact = (is_integer and largest < zero) or not 1e-35 < largest < np.inf
     gain = f32(1) if exact else f32(zero - 1.1) / largest
+    heaviest = _heaviest(row, gain) if zero != _ROW_ZERO else f32(0)  # only queries, and only without `dot4`
+    if heaviest > _HEAVIEST:
+        gain, exact = gain * f32(_HEAVIEST) / heaviest, False
     for i in range(len(row)):
         out[i] = np.int32(f32(row[i]) * gain + dither[i])
     return gain, not exact
@@ -123,15 +146,6 @@ def _four_totals(dots: Any, at: Any, fresh: Any) -> Any:
 def _tile(panel: Any, rows: Any, first: Any, begin: Any, end: Any, dots: Any) -> None:
     """Add up the byte dot products of 32 queries with rows ``first:first + 8``, over quads ``begin:end``."""
     stride, fresh = rows.shape[1], begin == 0
-    if not HAS_DOT4:  # narrower machines have registers for a quarter of the tile
-        for quarter in range(4):
-            row, lane = quarter // 2 * 4, quarter % 2 * 16
-            totals = _four_totals(dots, 32 * row + lane, fresh)
-            for i in range(begin, end):
-                totals = _add_four_rows(totals, load(panel, 32 * i + lane), rows, (first + row) * stride + i, stride)
-            for i in range(4):
-                store(dots, 32 * (row + i) + lane, totals[i])
-        return
     a, b = _four_totals(dots, 0, fresh), _four_totals(dots, 16, fresh)
     c, d = _four_totals(dots, 128, fresh), _four_totals(dots, 144, fresh)
     for i in range(begin, end):
@@ -148,13 +162,40 @@ def _tile(panel: Any, rows: Any, first: Any, begin: Any, end: Any, dots: Any) ->
 
 
 @inline
+def _add_four_quads(total: Any, panel: Any, lane: Any, rows: Any, at: Any) -> Any:
+    """Without `dot4`, widening costs as much as multiplying, so four quads are added in int16 first."""
+    shorts = dot2(broadcast(rows, at), load(panel, lane))
+    for i in range(1, 4):
+        shorts = shorts + dot2(broadcast(rows, at + i), load(panel, lane + 32 * i))
+    return total + pair_sums(shorts)
+
+
+@inline
+def _narrow_tile(panel: Any, rows: Any, first: Any, begin: Any, end: Any, dots: Any) -> None:
+    """`_tile` for AVX2, which has registers for one row at a time."""
+    for row in range(8):
+        low = high = splat(np.int32(0))
+        if begin:
+            low, high = load(dots, 32 * row), load(dots, 32 * row + 16)
+        for i in range(begin, end, 4):
+            at = (first + row) * rows.shape[1] + i
+            low = _add_four_quads(low, panel, 32 * i, rows, at)
+            high = _add_four_quads(high, panel, 32 * i + 16, rows, at)
+        store(dots, 32 * row, low)
+        store(dots, 32 * row + 16, high)
+
+
+_best_tile = _tile if HAS_DOT4 else _narrow_tile
+
+
+@inline
 def _multiply(panels: Any, rows: Any, filled: Any, dots: Any) -> None:
     """Every tile, a stretch of components at a time, so that a panel's stretch serves all rows from the cache."""
     quads = panels.shape[1]
     for begin in range(0, quads, _STRETCH):
         for panel in range(len(panels)):
             for row in range(0, filled, 8):
-                _tile(panels[panel], rows, row, begin, min(begin + _STRETCH, quads), dots[panel, row:])
+                _best_tile(panels[panel], rows, row, begin, min(begin + _STRETCH, quads), dots[panel, row:])
 
 
 @inline
@@ -170,7 +211,7 @@ def _dithers(dim: Any) -> Any:
 
 @inline
 def _encode_queries(queries: Any, dim: Any, dither: Any) -> _Queries:
-    padded, quads = (len(queries) + 31) // 32 * 32, (dim + 3) // 4
+    padded, quads = (len(queries) + 31) // 32 * 32, (dim + 3) // 4 if HAS_DOT4 else (dim + 15) // 16 * 4
     panels, offset = aligned(padded * quads, np.int32).reshape(padded // 32, quads, 32), np.zeros(padded, np.int32)
     step, scale, slack = np.zeros(padded, f32), np.zeros(padded, f32), np.zeros(padded, f32)
     line = np.empty(4 * quads, np.uint8)
@@ -257,6 +298,7 @@ def nearest(queries: np.ndarray, codebook: np.ndarray, dim: int) -> tuple[np.nda
                         exact = scaled_dot(queries[query], coded.scale[query], values) * scales[row]
                         if exact > score[query]:
                             index[query], score[query] = span + row, exact
+                            lower[query] = max(lower[query], exact)
     for query in range(len(queries)):
         if not coded.scale[query] > 0:
             index[query], score[query] = -1, coded.scale[query]

@@ -1,6 +1,6 @@
 """512-bit vectors as values in numba code, for loops that the compiler cannot vectorise alone.
 
-These are generic LLVM vectors, so narrower machines split them; `dot4` and `look_up` need particular processors.
+These are generic LLVM vectors, so narrower machines split them; a few calls name the processor they need.
 A vector supports ``+ - * ^ & | <<`` and, if unsigned, ``>>`` with another of its type. Offsets count elements of a
 C-contiguous array as if it were flat, and are not checked.
 """
@@ -19,9 +19,7 @@ BITS = 512
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 HAS_POPCOUNT = "+avx512vpopcntdq" in _FEATURES
 HAS_DOT4 = "+avx512vnni" in _FEATURES
-HAS_LOOK_UP = "+avx2" in _FEATURES
-HAS_NARROW_DOT4 = HAS_DOT4 or HAS_LOOK_UP
-"""Whether `dot4` works at least where the unsigned bytes are below 128."""
+HAS_AVX2 = "+avx2" in _FEATURES
 
 
 class SimdVector(types.Type):
@@ -179,33 +177,53 @@ def dot4(_: Any, total: Any, unsigned: Any, signed: Any) -> Any:
     """Add to each int32 lane the dot product of its four unsigned and four signed bytes. See `HAS_DOT4`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        if HAS_DOT4:
-            return _call(builder, "llvm.x86.avx512.vpdpbusd.512", arguments[0].type, *arguments)
-        octets, shorts, ints = (ir.VectorType(ir.IntType(bits), 256 // bits) for bits in (8, 16, 32))
-        halves = []
-        for lanes in (ints(list(range(8))), ints(list(range(8, 16)))):
-            left, right = (builder.bitcast(builder.shuffle_vector(v, v, lanes), octets) for v in arguments[1:])
-            pairs = _call(builder, "llvm.x86.avx2.pmadd.ub.sw", shorts, left, right)  # saturates at 16 bits
-            halves.append(_call(builder, "llvm.x86.avx2.pmadd.wd", ints, pairs, shorts([1] * 16)))
-        return builder.add(arguments[0], builder.shuffle_vector(*halves, arguments[0].type(list(range(16)))))
+        return _call(builder, "llvm.x86.avx512.vpdpbusd.512", arguments[0].type, *arguments)
 
     return total(total, total, total), emit
 
 
+def _by_halves(builder: Any, name: str, given: int, made: int, *vectors: Any) -> Any:
+    """An AVX2 instruction on each half of some vectors. It takes lanes of ``given`` bits, and gives ``made``."""
+
+    def lanes(vector: Any, other: Any, first: int, count: int) -> Any:
+        chosen = ir.VectorType(cgutils.int32_t, count)(list(range(first, first + count)))
+        return builder.shuffle_vector(vector, other, chosen)
+
+    count, result = 256 // given, ir.VectorType(ir.IntType(made), 256 // made)
+    wholes = [builder.bitcast(vector, ir.VectorType(ir.IntType(given), 2 * count)) for vector in vectors]
+    low, high = (_call(builder, name, result, *(lanes(v, v, first, count) for v in wholes)) for first in (0, count))
+    return lanes(low, high, 0, BITS // made)
+
+
 @intrinsic
-def look_up(_: Any, array: Any, offset: Any, places: Any) -> Any:
-    """In each byte lane, ``array[offset + place]`` for a place below 16, and 0 for one from 128. See `HAS_LOOK_UP`."""
+def dot2(_: Any, unsigned: Any, signed: Any) -> Any:
+    """In each int16 lane, the dot product of its two unsigned and two signed bytes, saturated. See `HAS_AVX2`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def lanes(vector: Any, other: Any, chosen: list[int]) -> Any:
-            return builder.shuffle_vector(vector, other, ir.VectorType(cgutils.int32_t, len(chosen))(chosen))
+        return _by_halves(builder, "llvm.x86.avx2.pmadd.ub.sw", 8, 16, *arguments)
 
+    return SimdVector(types.int16)(unsigned, signed), emit
+
+
+@intrinsic
+def pair_sums(_: Any, shorts: Any) -> Any:
+    """In each int32 lane, the sum of its two int16. See `HAS_AVX2`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _by_halves(builder, "llvm.x86.avx2.pmadd.wd", 16, 32, arguments[0], arguments[0].type([1] * 32))
+
+    return SimdVector(types.int32)(SimdVector(types.int16)), emit
+
+
+@intrinsic
+def look_up(_: Any, array: Any, offset: Any, places: Any) -> Any:
+    """In each byte lane, ``array[offset + place]`` for a place below 16, and 0 for one from 128. See `HAS_AVX2`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = _address(context, builder, array, *arguments[:2])
         table = builder.load(builder.bitcast(address, ir.VectorType(cgutils.int8_t, 16).as_pointer()), align=1)
-        twice = lanes(table, table, [*range(16)] * 2)
-        halves = (lanes(arguments[2], arguments[2], [*range(first, first + 32)]) for first in (0, 32))
-        low, high = (_call(builder, "llvm.x86.avx2.pshuf.b", twice.type, twice, half) for half in halves)
-        return lanes(low, high, [*range(64)])
+        tables = builder.shuffle_vector(table, table, ir.VectorType(cgutils.int32_t, 64)([*range(16)] * 4))
+        return _by_halves(builder, "llvm.x86.avx2.pshuf.b", 8, 8, tables, arguments[2])
 
     return places(array, types.intp, places), emit
 
