@@ -19,14 +19,6 @@ PUBLIC = ["vsa_bench", *(f"vsa_bench.{name}" for name in ("structures", "harmony
 MANUAL = "\n".join(page.read_text("utf-8") for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")])
 MANUAL_CODE = "\n".join(re.findall(r"```python.*?```|(?<!`)`[^`\n]+`", MANUAL, re.DOTALL))
 
-# Public calls whose docstrings still fall short. Take a name off once it is done, and add none.
-UNFINISHED = set(
-    """
-    Report
-    redraw run
-    """.split()
-)
-
 
 def module_name(path):
     folder, *rest = path.relative_to(ROOT).with_suffix("").parts
@@ -99,8 +91,7 @@ def is_ours(thing):
 def test_every_public_call_names_its_arguments_and_has_an_example():
     calls = public_calls()
     assert {"anneal", "Codebook", "Codebook.save", "Binding.bind"} <= {call.__qualname__ for call in calls}
-    lacking = {call.__qualname__: found for call, owners in calls.items() if (found := lacks(call, owners))}
-    assert {name: found for name, found in lacking.items() if name not in UNFINISHED} == {}
+    assert {call.__qualname__: found for call, owners in calls.items() if (found := lacks(call, owners))} == {}
 
 
 def test_a_docstring_that_falls_short_is_noticed():

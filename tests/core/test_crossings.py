@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -166,9 +167,9 @@ def test_a_finding_names_the_size_that_it_rests_on():
     """Up to 170 roles leave fillers of three components at dim 512; beyond, two, which recall 0.949."""
     sweep = {"task": "pairs", "scheme": "tpr", "dim": 512, "items": [96, 128, 192, 256], "trials": 100}
     (part,) = vsa.run(sweep).sections
-    assert part.headlines[0].endswith(": 170 for tpr at dim 510.") and part.crossings[0]["dims"] == [510]
+    assert re.search(r": 170 \(.*, at dim 510\) for tpr", part.headlines[0]) and part.crossings[0]["dims"] == [510]
     (part,) = vsa.run(sweep | {"y": "bytes", "trials": 1}).sections
-    assert part.headlines[0].endswith("Here tpr ran at dim 384 to 512.")
+    assert part.notes == ["tpr ran at dim 384 to 512 in place of 512."]
 
 
 def test_further_trials_are_stored_and_resumed_and_report_runs_none(tmp_path, monkeypatch, no_drawing):

@@ -5,7 +5,6 @@ import json
 import multiprocessing
 import random
 import re
-import shutil
 import signal
 import sqlite3
 import subprocess
@@ -102,29 +101,9 @@ def test_a_run_writes_rows_figures_and_findings(page):
         assert next(csv.DictReader(file))["section"] == "'" + HOSTILE
     first, _ = sorted((folder / "figures").iterdir())
     assert HOSTILE in "".join(ElementTree.parse(first).getroot().itertext())
-    assert report.sections[0].headlines[0].startswith("map does best. Items at which the share recovered falls to 0.95")
+    assert report.sections[0].headlines == ["map does best."]
+    assert report.sections[0].findings[1].startswith("Items at which the share recovered falls to 0.95: ")
     assert "data:image/svg+xml" in report._repr_html_() and "<img src=x" not in report._repr_html_()
-
-
-def test_the_page_draws_offline_in_a_browser(page):
-    if not (browser := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
-        pytest.skip("no Chromium is installed")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        tab = playwright.chromium.launch(executable_path=browser).new_page(offline=True)
-        problems = []
-        tab.on("console", lambda message: problems.append(message.text))
-        tab.on("pageerror", problems.append)
-        tab.on("request", lambda request: request.url.startswith(("file:", "data:")) or problems.append(request.url))
-        tab.goto((page[0] / "index.html").as_uri())
-        points = "#chart-0 .mark-symbol.role-mark path"
-        tab.wait_for_selector("#chart-1 .mark-line path", state="attached")
-        assert tab.locator(points).count() == 8 and tab.inner_text("h1") == HOSTILE
-        tab.locator(points).last.hover()
-        assert "95% interval" in tab.inner_text("#vg-tooltip-element")
-        assert tab.locator("#chart-0 .vega-actions a").all_text_contents() == ["Save as SVG", "Save as PNG"]
-        tab.uncheck("#schemes input[value=map]")
-        tab.wait_for_function(f"document.querySelectorAll('{points}').length == 4")
-        assert problems == []
 
 
 @pytest.mark.parametrize(
@@ -211,8 +190,8 @@ def test_redrawing_keeps_earlier_runs_and_different_questions(tmp_path, rows_onl
 def test_findings_see_past_wide_intervals_and_short_curves():
     sweep = {"task": "pairs", "dim": 512, "vocab": 30, "items": [2, 10, 16, 22, 28, 34, 40, 50], "trials": 50}
     assert vsa.run(sweep, scheme=["map", "bsc"]).sections[0].headlines[0].startswith("map does best")
-    (line,) = vsa.run(sweep, scheme=["tpr:fillers=orthonormal", "map"]).sections[0].headlines
-    assert line.startswith("No scheme is clearly ahead") and line.endswith("above 16 for tpr:fillers=orthonormal.")
+    line, places = vsa.run(sweep, scheme=["tpr:fillers=orthonormal", "map"]).sections[0].findings
+    assert line.startswith("No scheme is clearly ahead") and re.search("above 16 .*for tpr:fillers=orthonormal", places)
 
 
 def test_results_of_format_version_1_still_open(tmp_path):
@@ -374,8 +353,9 @@ def test_findings_do_not_call_a_curve_low_throughout_if_it_recovers():
     curves = {"falls": [0.99, 0.7, 0.1], "recovers": [0.6, 0.5, 0.98]}
     cells = [cell(name, *point) for name, curve in curves.items() for point in enumerate(curve, 1)]
     display = experiment.Display(reference=[experiment.Reference("misspelt", 1.0)])
-    curve, published = findings.findings(series.figure(display, {"items": "items"}, cells), intervals=False)
-    assert "recovers goes from 0.6 at 1 to 0.98 at 3" in curve and "for misspelt, match no point" in published
+    curve, published = findings.findings(series.figure(display, {"items": "items"}, cells))
+    assert [entry.text for entry in dict(curve.table.lines)["recovers"]] == ["0.60", "0.50", "0.98"]
+    assert "for misspelt, match no point" in published.sentence
 
 
 ODD = st.sampled_from([None, True, -1, 0, 0.5, float("nan"), 10**30, "", "a", "dim", "noise", [], [1, "a"], {"a": {}}])

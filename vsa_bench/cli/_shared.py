@@ -7,7 +7,7 @@ import sys
 import textwrap
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import chain, zip_longest
+from itertools import chain, repeat, zip_longest
 from typing import Any
 
 _WIDEST_COLUMN = 60
@@ -59,22 +59,43 @@ def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))
 
 
-def _folded(text: str) -> list[str]:
+def folded(text: str, width: int) -> list[str]:
+    """Text as lines of at most that many characters."""
     lines = re.sub(r"[\0-\x09\x0b-\x1f\x7f-\x9f]", " ", text).split("\n")  # names must not steer the terminal
-    wrap = partial(textwrap.wrap, width=_WIDEST_COLUMN, break_on_hyphens=False)
-    return [piece for line in lines for piece in (wrap(line) if len(line) > _WIDEST_COLUMN else [line])]
+    wrap = partial(textwrap.wrap, width=width, break_on_hyphens=False)
+    return [piece for line in lines for piece in (wrap(line) if len(line) > width else [line])]
 
 
-def print_table(lines: Sequence[Sequence[str]], title: str | None = None) -> None:
-    """A header and rows of text, with nothing cut to fit. rich's own tables take a millisecond a row."""
-    from rich.cells import cell_len
+def _column_limits(lines: Sequence[Sequence[str]], width: int) -> list[int]:
+    """Narrow the columns with the most to spare until all fit, and break no word while that can be helped."""
+    columns = list(zip_longest(*lines, fillvalue=""))
+    limits = [max(1, min(width, max(map(len, column)))) for column in columns]
+    words = [max(map(len, " ".join(column).split()), default=1) for column in columns]
+    for _ in range(sum(limits) + 2 * (len(limits) - 1) - width):
+        spare = [number for number, word in enumerate(words) if limits[number] > word] or range(len(limits))
+        limits[max(spare, key=limits.__getitem__)] -= max(limits) > 1
+    return limits
 
-    header, *body = (list(zip_longest(*map(_folded, line), fillvalue="")) for line in lines)
-    rows = [*header, *chain.from_iterable(body)]
-    widths = [max(map(cell_len, column)) + 2 for column in zip_longest(*rows, fillvalue="")]
-    shown = [
-        "".join(text + " " * (width - cell_len(text)) for text, width in zip(row, widths, strict=False)).rstrip()
-        for row in rows
-    ]
-    shown.insert(len(header), ("─" if "utf" in str(sys.stdout.encoding).lower() else "-") * (sum(widths) - 2))
-    print(*[title] * bool(title), *shown, sep="\n")
+
+def table_rows(lines: Sequence[Sequence[str]], width: int | None = None) -> list[list[str]]:
+    """The printed lines of a header, with its rule, and of each row. Text is folded to fit, and never cut."""
+    from rich.cells import cell_len  # rich's own tables take a millisecond a row
+
+    limits = repeat(_WIDEST_COLUMN) if width is None else _column_limits(lines, width)
+    rows = [list(zip_longest(*map(folded, line, limits), fillvalue="")) for line in lines]
+    widths = [max(map(cell_len, column)) + 2 for column in zip_longest(*chain.from_iterable(rows), fillvalue="")]
+
+    def padded(texts: Sequence[str]) -> str:
+        return "".join(text + " " * (room - cell_len(text)) for text, room in zip(texts, widths, strict=False)).rstrip()
+
+    shown = [list(map(padded, row)) for row in rows]
+    shown[0].append(("─" if "utf" in str(sys.stdout.encoding).lower() else "-") * (sum(widths) - 2))
+    return shown
+
+
+def print_table(
+    lines: Sequence[Sequence[str]], title: str | None = None, width: int | None = None, indent: int = 0
+) -> None:
+    """A header and rows of text, within ``width`` columns if that is given."""
+    shown = chain.from_iterable(table_rows(lines, width and width - indent))
+    print(*[title] * bool(title), *(" " * indent + line for line in shown), sep="\n")

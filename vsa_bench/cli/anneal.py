@@ -66,7 +66,7 @@ def run(args: argparse.Namespace) -> None:
     with progress_bar("anneal") as progress:
         result = anneal(grammar, args.scheme, args.dim, trace=bool(args.plot), progress=progress, **settings)
     if result.trace:
-        trace.save(result.trace, args.plot)
+        trace.save(result.trace, args.plot, result)
     if args.json:
         print_json(result.to_json())
     else:

@@ -24,7 +24,6 @@ from vsa_bench.progress import Progress
 _ERRORS_A_RUNG = 40
 _FEWEST_TRIALS = 24
 _RUNGS_A_CROSSING = 4
-_KEPT = ("dim", "items", "noise", "trials", "value", "low", "high")
 
 
 @dataclass(frozen=True)
@@ -90,7 +89,7 @@ class _MovedCell:
         self.trials = max(_FEWEST_TRIALS, min(max(wanted, self.usual), 4 * self.usual))
         self.positions: list[tuple[float, float]] = []
         self.rungs: list[Result] = []
-        self._chosen: dict[float, Cell] = {}
+        self._chosen: dict[float, tuple[Cell, int | None]] = {}
 
     def _is_whole(self, task: Task) -> bool:
         along, step = self.layout.along, self.layout.noise_step
@@ -125,24 +124,27 @@ class _MovedCell:
             return None
         return scheme.dim if self.layout.along == "dim" else place
 
-    def _cell_at(self, place: float) -> Cell:
+    def _cell_at(self, place: float) -> tuple[Cell, int | None]:
+        """With the quantisation that was chosen for it."""
         job, chosen = self._job_at(place), self.asked.quantize
         if job.bytes is None:
-            return job.cell
+            return job.cell, None
         before = max((each for each in chosen if each <= place), default=min(chosen))
         after = min((each for each in chosen if each >= place), default=max(chosen))
         if chosen[before] == chosen[after]:  # choosing again would take as many trials as a rung
             with suppress(Unsupported):
-                return budget.within_bytes(budget.quantized(job.cell, chosen[before]), job.bytes)
-        return budget.best_within_bytes(job.cell, job.bytes)[0]
+                return budget.within_bytes(budget.quantized(job.cell, chosen[before]), job.bytes), chosen[before]
+        return budget.best_within_bytes(job.cell, job.bytes)[:2]
 
     def _sample(self, place: float, purpose: str) -> Sample:
         if place not in self._chosen:
             self._chosen[place] = self._cell_at(place)
-        return Sample(self._chosen[place], (purpose, float(place)))  # or two values of an option would share draws
+        return Sample(self._chosen[place][0], (purpose, float(place)))  # or two values of an option would share draws
 
     def _point(self, place: float, sample: Sample) -> tuple[Point, Result]:
-        row = sample.row() | ({} if self.asked.job.bytes is None else {"budget_bytes": self._job_at(place).bytes})
+        row = sample.row()
+        if self.asked.job.bytes is not None:
+            row |= {"budget_bytes": self._job_at(place).bytes, "quantize": self._chosen[place][1]}
         self.positions.append((place, place if self.layout.shown_by is None else column(row, self.layout.shown_by)))
         return point(place, row, self.layout.along), row
 
@@ -159,5 +161,5 @@ class _MovedCell:
         if value in (1, self.lowest) and low < self.level <= high:  # only more trials can show that to be no luck
             sample.extend(min(math.ceil(4 * (1 - self.lowest) / self.room), max(100, 25 * self.usual)), self._advance)
         found, row = self._point(place, sample)
-        self.rungs.append({"place": place} | {key: row[key] for key in _KEPT})
+        self.rungs.append({"place": place, "position": self.positions[-1][1]} | row)
         return found

@@ -56,8 +56,8 @@ def publish(folder: FilePath, files: Mapping[str, bytes]) -> None:
                 _set_aside(path)
             with replacing(path) as file:
                 file.write(content)
-        for path in root.glob("figures/*.svg"):
-            name = f"figures/{path.name}"
+        for path in (*root.glob("figures/*.svg"), *root.glob("*.toml")):
+            name = path.relative_to(root).as_posix()
             if name not in files and path.is_file() and _entry(name, path.read_bytes()) in ours:
                 path.unlink(missing_ok=True)
         write_text(marker, "".join(entries))

@@ -5,7 +5,8 @@ import os
 import platform
 import random
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Generator, Iterable, Iterator, Mapping
+from contextlib import closing
 from importlib import metadata
 from itertools import chain
 from typing import Any
@@ -13,13 +14,16 @@ from typing import Any
 import msgspec
 
 from vsa_bench import kernels
+from vsa_bench.algebra.options import split_spec
 from vsa_bench.algebra.task import Result
 from vsa_bench.experiments.crossing_job import CrossingJob
 from vsa_bench.experiments.experiment import Display, Experiment, PlacedJob, Section
 from vsa_bench.experiments.fingerprint import Fingerprints
+from vsa_bench.experiments.introductions import introduction
 from vsa_bench.experiments.jobs import Job
 from vsa_bench.experiments.store import Manifest, Store, answers, cell_keys, distinct_machines
 from vsa_bench.experiments.sweeps import Answer, Layout, sweeps
+from vsa_bench.experiments.warming import Warmer
 from vsa_bench.host.hooks import KINDS
 from vsa_bench.host.noise_strings import parse_noise
 from vsa_bench.host.registry import registry
@@ -29,6 +33,7 @@ from vsa_bench.returns import wrong_return
 # A failure may be a passing one, and what is supported depends on the memory limit, so neither is stored.
 _STORED = ("ok", "not reached")
 _CELLS_A_CURVE = 5  # about what locating its crossing costs
+_WORTH_A_WARMER = 64  # cells
 
 
 def _machine() -> dict[str, Any]:
@@ -71,7 +76,15 @@ def _manifest(experiment: Experiment, jobs: dict[str, Job], fingerprints: Finger
             names |= {step.name: step.model.level_name for step in parse_noise(noise)}
         display = {name: msgspec.to_builtins(getattr(section, name)) for name in Display.__struct_fields__}
         sections.append({"display": display, "names": names, "cells": cells, "conclusions": []})
-    return {"title": experiment.title, "text": experiment.text, "runs": [_machine()], "sections": sections}
+    specs = dict.fromkeys(job.cell.scheme for job in jobs.values())
+    return {
+        "title": experiment.title,
+        "text": experiment.text,
+        "runs": [_machine()],
+        "sections": sections,
+        "scripts": [msgspec.to_builtins(experiment.script)],
+        "schemes": dict(map(introduction, specs)),
+    }
 
 
 def _other_machines(store: Store, reused: set[str], here: dict[str, Any]) -> list[dict[str, Any]]:
@@ -80,12 +93,40 @@ def _other_machines(store: Store, reused: set[str], here: dict[str, Any]) -> lis
     return [run for run in distinct_machines([*reversed(runs), here]) if run is not here]
 
 
+def _shuffled(jobs: Mapping[str, Job | CrossingJob]) -> list[str]:
+    """In random order, the share of jobs done is a fair guide to the time remaining."""
+    return sorted(random.Random(0).sample(list(jobs), len(jobs)), key=lambda key: jobs[key].timed)
+
+
+def _behind_a_warmer(jobs: Mapping[str, Job], fingerprints: Fingerprints) -> Generator[str, None, None]:
+    """The order for cells. If kernels must be compiled, schemes go in turn, while a `Warmer` does the next ones'."""
+    from vsa_bench.kernels import jit
+
+    names = {key: split_spec(job.cell.scheme, "scheme")[0] for key, job in jobs.items() if not job.timed}
+    turns, keys = {name: turn for turn, name in enumerate(dict.fromkeys(names.values()))}, _shuffled(jobs)
+    if len(names) < _WORTH_A_WARMER or len(turns) < 2 or kernels.threads.count() < 2:
+        yield from keys
+        return
+    by_scheme = sorted((key for key in keys if key in names), key=lambda key: turns[names[key]])
+    later = (jobs[key] for key in by_scheme if turns[names[key]])
+    warmer, waiting = Warmer(job for job in later if not fingerprints.plugin_code(job)), dict.fromkeys(keys)
+    try:
+        with jit.on_first_compile(warmer.start):
+            for key in by_scheme:
+                del waiting[key]
+                yield key
+                if not warmer.is_busy:
+                    break
+    finally:
+        warmer.stop()
+    yield from waiting
+
+
 def _finished(
-    jobs: Mapping[str, Job | CrossingJob], scheduler: str | None, progress: Progress
+    jobs: Mapping[str, Job | CrossingJob], order: Iterable[str], scheduler: str | None, progress: Progress
 ) -> Iterator[tuple[str, Result]]:
-    # In random order, the share of jobs done is a fair guide to the time remaining.
-    keys = sorted(random.Random(0).sample(list(jobs), len(jobs)), key=lambda key: jobs[key].timed)
-    local = [key for key in keys if scheduler is None or jobs[key].timed]
+    keys = _shuffled(jobs)
+    local = order if scheduler is None else [key for key in keys if jobs[key].timed]
     done = 0
 
     def advance(share: float) -> None:
@@ -130,11 +171,12 @@ def run(experiment: Experiment, store: Store, scheduler: str | None, progress: P
     manifest["runs"] += _other_machines(store, jobs.keys() - pending.keys(), manifest["runs"][0])
     store.add_manifest(manifest)
     unstored, first = {}, _share_of_cells(experiment, manifest, pending)
-    for key, row in _finished(pending, scheduler, lambda share: progress(share * first)):
-        if row["status"] in _STORED:
-            store.add_row(key, row)
-        else:
-            unstored[key] = row
+    with closing(_behind_a_warmer(pending, fingerprints)) as order:
+        for key, row in _finished(pending, order, scheduler, lambda share: progress(share * first)):
+            if row["status"] in _STORED:
+                store.add_row(key, row)
+            else:
+                unstored[key] = row
     wanted = []
     for described, (section, placed) in zip(manifest["sections"], experiment.sections, strict=True):
         for cell in described["cells"]:
@@ -149,7 +191,7 @@ def run(experiment: Experiment, store: Store, scheduler: str | None, progress: P
     located = store.crossings()
     further = {key: job for each in wanted for key, job in each.items() if key not in located}
     for key, row in _finished(
-        further, scheduler if further else None, lambda share: progress(first + share * (1 - first))
+        further, _shuffled(further), scheduler if further else None, lambda share: progress(first + share * (1 - first))
     ):
         if row["status"] == "ok":
             store.add_crossings(key, row)

@@ -8,6 +8,7 @@ import msgspec
 
 from vsa_bench.experiments.crossing import Crossing
 from vsa_bench.experiments.experiment import Display
+from vsa_bench.experiments.repeating import Script
 
 
 class _StoredRow(TypedDict):
@@ -73,6 +74,16 @@ class _StoredManifest(TypedDict):
     text: str
     runs: list[_Run]
     sections: list[_StoredSection]
+    scripts: NotRequired[list[Script]]
+    schemes: NotRequired[dict[str, str]]
+
+
+class _Rung(TypedDict):
+    position: NotRequired[float]
+    dim: int
+    items: int
+    bytes: NotRequired[float | None]
+    query_seconds: NotRequired[float]
 
 
 class _Crossings(TypedDict):
@@ -82,6 +93,7 @@ class _Crossings(TypedDict):
     level: float
     trials: int
     crossings: list[Crossing]
+    rungs: list[_Rung]
 
 
 def _checked(text: str, shape: type) -> dict[str, Any]:

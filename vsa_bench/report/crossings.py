@@ -17,14 +17,19 @@ class Crossed(NamedTuple):
 
     sweep: Sweep
     crossing: Crossing
+    rows: list[tuple[float, Result]]
+    """Those of the curve and of its further trials, each after its position on the axis."""
 
 
 def _width(crossings: list[Crossing]) -> float:
     return sum(math.inf if each.low is None or each.high is None else each.high - each.low for each in crossings)
 
 
-def _best(sweep: Sweep, records: list[Result]) -> list[Crossing]:
-    """In merged runs a curve may have several searches, and more points or trials than any of them saw."""
+def _best(sweep: Sweep, records: list[Result]) -> tuple[list[Crossing], list[Result]]:
+    """With the rows of their further trials.
+
+    In merged runs a curve may have several searches, and more points or trials than any of them saw.
+    """
     rough = [positioned(bracket(stretch), sweep.positions) for stretch in sweep.stretches]
     keys, known = [answer.keys[0] for answer in sweep.answers], {key for each in sweep.answers for key in each.keys}
     found = []
@@ -34,8 +39,8 @@ def _best(sweep: Sweep, records: list[Result]) -> list[Crossing]:
             own = record["cells"] == keys
             fewer = record["trials"] < min(point.trials for point in sweep.points)
             if own or (_width(crossings) < math.inf and not (fewer and _width(rough) < _width(crossings))):
-                found.append(((own, record["trials"]), crossings))
-    return max(found, key=lambda pair: pair[0])[1] if found else rough
+                found.append(((own, record["trials"]), (crossings, record["rungs"])))
+    return max(found, key=lambda pair: pair[0])[1] if found else (rough, [])
 
 
 def crossings(layout: Layout, answers: Sequence[Answer], level: float, stored: Iterable[Result]) -> list[Crossed]:
@@ -43,21 +48,23 @@ def crossings(layout: Layout, answers: Sequence[Answer], level: float, stored: I
     for record in stored:
         if (record["along"], record["x"], record["level"]) == (layout.along, layout.x, level):
             records[record["cells"][0]].append(record)
-    return [
-        Crossed(sweep, crossing)
-        for sweep in sweeps(layout, answers, level)
-        for crossing in _best(sweep, [each for answer in sweep.answers for key in answer.keys for each in records[key]])
-    ]
+    found = []
+    for sweep in sweeps(layout, answers, level):
+        best, rungs = _best(sweep, [each for answer in sweep.answers for key in answer.keys for each in records[key]])
+        rows = [(shown, answer.row) for (_, shown), answer in zip(sweep.positions, sweep.answers, strict=True)]
+        rows += [(rung["position"], rung) for rung in rungs if "position" in rung]
+        found += [Crossed(sweep, crossing, rows) for crossing in best]
+    return found
 
 
-def as_finding(crossed: Crossed, section: str, x: str, level: float) -> dict[str, Any]:
+def as_finding(crossed: Crossed, section: str, scheme: str, x: str, level: float) -> dict[str, Any]:
     """An entry of ``findings.json``. A chart counts a complex component as two, and ``dim`` counts it as one."""
-    sweep, crossing = crossed
+    sweep, crossing, _ = crossed
     row = sweep.answers[0].row
     scale = row["dim"] / row["real_dim"] if x == "dim" and row["real_dim"] else 1
     places = {"value": crossing.value, "low": crossing.low, "high": crossing.high}
     return (
-        {"section": section, "scheme": sweep.scheme, "x": x, "level": level}
+        {"section": section, "scheme": scheme, "x": x, "level": level}
         | {key: None if place is None else place * scale for key, place in places.items()}
         | {"falling": crossing.falling, "located": crossing.located, "at": sweep.settings, "dims": list(crossing.dims)}
     )

@@ -108,9 +108,12 @@ def merged(manifests: list[Manifest], rows: Mapping[str, Result]) -> Manifest:
             first, display = section["cells"][0], section["display"]
             timed = str(display.get("y")).endswith("seconds")
             question = first["row"]["task"], repr(first["row"].get("target")), timed, *sorted(first["at"])
-            seen.append((display.get("title"), *question))
+            seen.append((display.get("title"), display.get("cleanup", ""), *question))
             groups[seen[-1], seen.count(seen[-1])].append(section)
+    scripts = [script for manifest in manifests for script in manifest.get("scripts", ())]
     return {
+        "scripts": scripts if all(manifest.get("scripts") for manifest in manifests) else [],
+        "schemes": {name: line for manifest in manifests for name, line in manifest.get("schemes", {}).items()},
         "title": "; ".join(dict.fromkeys(manifest["title"] for manifest in manifests)),
         "text": " ".join(dict.fromkeys(manifest["text"] for manifest in manifests)),
         "runs": list({repr(run): run for manifest in manifests for run in manifest["runs"]}.values()),

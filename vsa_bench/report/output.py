@@ -7,17 +7,23 @@ import csv
 import io
 import json
 import re
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import jinja2
 
 from vsa_bench.algebra.task import Result
+from vsa_bench.experiments import repeating
 from vsa_bench.experiments.folder import publish
 from vsa_bench.experiments.results import duration
 from vsa_bench.experiments.store import distinct_machines
 from vsa_bench.files import FilePath
 from vsa_bench.report import drawing
+from vsa_bench.report.verdicts import HEADINGS
+from vsa_bench.report.words import readable
 
 if TYPE_CHECKING:
     from vsa_bench.report.assembled import Report
@@ -30,14 +36,27 @@ _TEMPLATES = jinja2.Environment(
     keep_trailing_newline=True,
 )
 # What is markup anywhere in a line, then what opens a list, quotation or rule at its start.
-_MARKUP = re.compile(r"[\\`*\[\]<&|#~$]|\b_|_\b|^[-+>]|^(\d+)(?=[.)] )[.)]")
+_MARKUP = re.compile(r"[\\`*\[\]<&|#~$]|\b_|_\b|^[-+](?!\d)|^>|^(\d+)(?=[.)] )[.)]")
 
 
 def _markdown(text: object) -> str:
     return _MARKUP.sub(lambda found: f"{found[1] or ''}\\{found[0][-1]}", " ".join(drawing.label(str(text)).split()))
 
 
+def _spelt_out(text: str) -> str:
+    """A cell of the table of rows, without Python's spellings."""
+    if text in ("True", "False"):
+        return readable(text == "True")
+    return readable(float(text)) if re.fullmatch(r"-?[\d.]+e-\d\d", text) else text
+
+
+_TEMPLATES.globals |= {
+    "headings": HEADINGS,
+    "how_to_read": "Brackets give 95% intervals. Bold marks the best in each case, and any that cannot be told from "
+    "it. Where a curve crosses the level, further trials locate the place, or else it is given between two points.",
+}
 _TEMPLATES.filters |= {
+    "spelt_out": _spelt_out,
     "distinct_machines": distinct_machines,
     "duration": duration,
     "base64": lambda data: base64.b64encode(data).decode(),
@@ -79,14 +98,19 @@ def to_csv(rows: list[Result]) -> str:
     return text.getvalue()
 
 
+def _experiment_file(text: str, path: Path) -> bytes:
+    """A user may edit the file and run it again. While theirs asks for the same, it stays as they wrote it."""
+    with suppress(OSError, ValueError, RecursionError):
+        if tomllib.loads((theirs := path.read_bytes()).decode()) == tomllib.loads(text):
+            return theirs
+    return encoded(text)
+
+
 def write(report: Report, folder: FilePath) -> None:
     with ThreadPoolExecutor(1) as pool:  # each takes a second or so, in a process of its own
         script = pool.submit(drawing.script)
         pictures = report.pictures
-    figures = {
-        number: f"figures/{number:02}-{re.sub('[^a-z0-9]+', '-', section.title.lower())[:60].strip('-')}.svg"
-        for number, section in enumerate(report.sections, 1)
-    }
+    figures = {number: f"figures/{number:02}-{each.file_name}.svg" for number, each in enumerate(report.sections, 1)}
     texts = {
         "results.json": json.dumps(report, indent=1) + "\n",
         "findings.json": json.dumps(report.crossings, indent=1) + "\n",
@@ -95,4 +119,6 @@ def write(report: Report, folder: FilePath) -> None:
         "index.html": render("page.html", report=report, script=script.result()),
     }
     files = {figures[number]: picture for number, picture in pictures.items()}
+    if report.experiment:
+        files[repeating.FILE_NAME] = _experiment_file(report.experiment, Path(folder, repeating.FILE_NAME))
     publish(folder, files | {name: encoded(text) for name, text in texts.items()})

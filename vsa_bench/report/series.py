@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from vsa_bench.algebra.task import Result
+from vsa_bench.experiments.cell import ANY_SCHEME
 from vsa_bench.experiments.experiment import Display, Reference
-from vsa_bench.experiments.results import number
 from vsa_bench.experiments.sweeps import Answer, Layout, column
 from vsa_bench.report.crossings import Crossed, crossings
+from vsa_bench.report.words import readable
 
 MAX_PANELS = 100
 
@@ -18,10 +19,11 @@ _NAMES = {
     "vocab": "symbols",
     "bytes": "bytes for one trace",
     "quantized_bytes": "bytes for one trace, best quantisation",
-    "trial_seconds": "seconds for one trial",
-    "query_seconds": "seconds for one query",
+    "trial_seconds": "time for one trial",
+    "query_seconds": "time for one query",
     "bits_per_dim": "bits for each dimension",
 }
+_COSTS = ("dim", "bytes", "seconds", "operations")
 
 
 class Spot(NamedTuple):
@@ -30,6 +32,8 @@ class Spot(NamedTuple):
     low: float | None
     high: float | None
     row: Result
+    place: str
+    """The setting that was asked for there, in words."""
 
 
 @dataclass
@@ -60,14 +64,30 @@ class Figure:
     fixed: str
     """The settings that every point shares."""
     panels: list[Panel]
+    items_name: str
+
+    def name_of(self, scheme: str) -> str:
+        """As the section's charts and tables call a scheme."""
+        return _short(scheme, self.display)
+
+    @property
+    def higher_is_better(self) -> bool:
+        return self.y == "bits_per_dim" or not self.y.endswith(_COSTS)
+
+
+def _short(scheme: str, display: Display) -> str:
+    return scheme.removesuffix(f":cleanup={display.cleanup}")
 
 
 def _described(at: dict[str, Any], names: dict[str, str]) -> str:
     def phrase(key: str, value: Any) -> str:
-        text = f"{value:,.12g}" if isinstance(value, float) else number(value)  # rounding would merge panels
+        text = readable(value)  # rounding would merge panels
+        if isinstance(value, bool):
+            return f"{key.replace('_', ' ')} {'on' if value else 'off'}"
         if key in ("items", "vocab", "bytes"):
-            return f"{text} {key if key == 'bytes' else names.get(key, key)}"
-        return ("no noise" if value == "none" else text) if key == "noise" else f"{key} {text}"
+            unit = key if key == "bytes" else names.get(key, key)
+            return f"{text} {unit.removesuffix('s') if value == 1 else unit}"
+        return ("no noise" if value == "none" else text) if key == "noise" else f"{key.replace('_', ' ')} {text}"
 
     return ", ".join(phrase(key, value) for key, value in at.items())
 
@@ -78,17 +98,19 @@ def figure(display: Display, names: dict[str, str], answers: list[Answer], locat
     x, y = layout.x, layout.y
     panels: dict[str, Panel] = {}
     quiet = []
-    for at, row, _ in answers:
+    named = [each._replace(row=each.row | {"scheme": _short(each.row["scheme"], display)}) for each in answers]
+    for at, row, _ in named:
         if row["status"] != "ok" or not isinstance(column(row, y), int | float):
             continue
         title = _described(layout.settings(at), names)
         x_name = names.get("real_dim" if x == "dim" else x, x.replace("_", " "))
         ends = ("low", "high") if y == "value" else (f"{y}_low", f"{y}_high")
-        spot = Spot(layout.position(at, row), column(row, y), row.get(ends[0]), row.get(ends[1]), row)
+        place = _described({layout.along: at[layout.along]} if layout.along in at else {}, names)
+        spot = Spot(layout.position(at, row), column(row, y), row.get(ends[0]), row.get(ends[1]), row, place)
         if level := layout.noise_level(at):
             x_name = "noise" if isinstance(level.level, str) else names.get(level.model, "level")
         elif layout.noise_step is not None:
-            quiet.append((title, spot._replace(x=row["scheme"])))
+            quiet.append((title, spot._replace(x=row["scheme"], place="")))
             continue
         if spot.x is not None:
             named_dim = None if layout.along == "dim" else at.get("dim")
@@ -98,19 +120,26 @@ def figure(display: Display, names: dict[str, str], answers: list[Answer], locat
     for panel in panels.values():
         for curve in panel.curves.values() if panel.numeric else ():
             curve.sort(key=lambda spot: spot.x)
-    for each in crossings(layout, answers, display.level, located):
+    for each in crossings(layout, named, display.level, located):
         panels[_described(each.sweep.settings, names)].crossings.append(each)
     fixed = {
         key: value for key, value in answers[0].at.items() if key not in layout.varying and value and key != "seed"
     }
+    if all(row["scheme"] == ANY_SCHEME for row in rows):
+        fixed.pop("dim", None)
+    if fixed.get("noise") == "none" and len(fixed) > 1:
+        del fixed["noise"]
+    fixed |= {"cleanup": display.cleanup} if display.cleanup else {}
     y_name = names.get(y, y.replace("_", " "))
     if "target" in rows[0]:
         y_name += f" to reach {rows[0]['target']:g}"
-    return Figure(display, rows, x, y, y_name, _described(fixed, names), list(panels.values()))
+    return Figure(
+        display, rows, x, y, y_name, _described(fixed, names), list(panels.values()), names.get("items", "items")
+    )
 
 
 def matches(figure: Figure, panel: Panel, reference: Reference) -> list[Spot]:
-    curve = panel.curves.get(reference.scheme, ())
+    curve = panel.curves.get(figure.name_of(reference.scheme), ())
     return [spot for spot in curve if reference.x in (None, spot.x, spot.row.get(figure.x))]
 
 

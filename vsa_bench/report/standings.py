@@ -1,10 +1,12 @@
-"""The schemes of a panel, ranked by how far along the axis each stays at the level."""
+"""The schemes of a panel, ranked by how far along the axis each stays at the level, or by their values."""
 
 import math
 from typing import NamedTuple
 
 from vsa_bench.experiments.crossing import Crossing
-from vsa_bench.report.series import Panel
+from vsa_bench.report.series import Figure, Panel, Spot
+
+_SAME_SIZE = 1.05  # a search ends up to so far past the true threshold
 
 
 class Standing(NamedTuple):
@@ -54,3 +56,17 @@ def standings(panel: Panel, level: float) -> list[Standing]:
         return any(spot.x in floors and (spot.high or 0) < min(level, floors[spot.x]) for spot in spots)
 
     return [each._replace(leads=each is ranked[0] or not is_behind(each)) for each in ranked]
+
+
+def ranked_spots(figure: Figure, spots: dict[str, Spot]) -> dict[str, bool]:
+    """The names of some rival points, best first, and whether each cannot be told from the first."""
+    names = sorted(spots, key=lambda name: spots[name].y, reverse=figure.higher_is_better)
+    first = spots[names[0]]
+
+    def ties(spot: Spot) -> bool:
+        if spot.low is None or spot.high is None or first.low is None or first.high is None:
+            smaller, larger = sorted((spot.y, first.y))
+            return larger <= smaller * (_SAME_SIZE if "target" in spot.row else 1)
+        return spot.low <= first.high and first.low <= spot.high
+
+    return {name: spots[name] is first or ties(spots[name]) for name in names}
