@@ -7,9 +7,12 @@ from functools import cache
 from typing import Any
 
 from sphinx.application import Sphinx
+from sphinx.ext.napoleon import Config, GoogleDocstring
 
 # Whatever two packages export is described under the first, and linked from the other.
 PACKAGES = [f"vsa_bench{name}" for name in (".structures", ".harmony", ".grammar", ".learn", "", ".plugin")]
+# Arguments that are described together stay on one line.
+SECTIONS = Config(napoleon_use_param=False, napoleon_use_rtype=False, napoleon_use_ivar=True)
 
 
 @cache
@@ -41,11 +44,12 @@ def fill(app: Sphinx, name: str, source: list[str]) -> None:
     source[0] = re.sub(r"^<!-- api: (\S+) -->$", lambda mark: reference(mark[1]), source[0], flags=re.MULTILINE)
 
 
-def mend_attribute(app: Sphinx, kind: str, name: str, thing: Any, options: Any, lines: list[str]) -> None:
+def read_sections(app: Sphinx, kind: str, name: str, thing: Any, options: Any, lines: list[str]) -> None:
+    """Napoleon's own hook is not used, as it takes whatever precedes a colon in an attribute's text for a type."""
     if lines and lines[0].startswith("Alias for field number"):  # as Python describes a named tuple's fields
         lines.clear()
-    elif lines and kind in ("attribute", "property"):
-        lines[0] = f": {lines[0]}"  # or Napoleon would take the words before any colon for a type
+    else:
+        lines[:] = GoogleDocstring(lines, SECTIONS).lines()
 
 
 def skip_foreign(app: Sphinx, kind: str, name: str, thing: Any, skip: bool, options: Any) -> bool | None:
@@ -55,6 +59,6 @@ def skip_foreign(app: Sphinx, kind: str, name: str, thing: Any, skip: bool, opti
 
 def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("source-read", fill)
-    app.connect("autodoc-process-docstring", mend_attribute, priority=400)  # before Napoleon
+    app.connect("autodoc-process-docstring", read_sections)
     app.connect("autodoc-skip-member", skip_foreign)
     return {"parallel_read_safe": True}

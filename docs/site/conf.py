@@ -9,7 +9,7 @@ sys.path.insert(0, str(Path(__file__).parent))
 
 project = html_title = "vsa-bench"
 release = vsa_bench.__version__
-extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "plain_markdown", "api_pages"]
+extensions = ["myst_parser", "sphinx.ext.autodoc", "plain_markdown", "api_pages"]
 
 root_doc = "docs/index"
 include_patterns = ["*.md", "docs/**.md", "examples/*/README.md", "reports/README.md", "reports/*/summary.md"]
@@ -22,9 +22,6 @@ default_role = "py:obj"
 add_module_names = False
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
-napoleon_use_ivar = True
-napoleon_use_param = False  # keeps arguments that are described together on one line
-napoleon_use_rtype = False
 toc_object_entries = False  # each page has a table of its calls, and these entries would double the time of a build
 
 html_theme = "furo"
