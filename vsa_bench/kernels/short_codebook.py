@@ -10,7 +10,7 @@ import numpy as np
 from vsa_bench.kernels.bits import unpacked_row
 from vsa_bench.kernels.dense import inverse_length
 from vsa_bench.kernels.jit import inline, kernel
-from vsa_bench.kernels.simd import aligned, broadcast, load, reinterpret, splat, store
+from vsa_bench.kernels.simd import HAS_AVX512, aligned, broadcast, load, reinterpret, splat, store
 
 f32 = np.float32
 
@@ -34,10 +34,13 @@ def _add_dots(panel: Any, queries: Any, dots: Any, lane: Any) -> None:
     zero, stride = splat(f32(0)), queries.shape[1]
     for begin in range(0, len(panel), _STRETCH):
         low = high = (zero, zero, zero, zero)
-        for i in range(begin, min(begin + _STRETCH, len(panel))):
-            lanes = load(panel, 16 * i)
-            low = _add_four(low, lanes, queries, i, stride)
-            high = _add_four(high, lanes, queries, i + 4 * stride, stride)
+        end = min(begin + _STRETCH, len(panel))
+        for i in range(begin, end):
+            low = _add_four(low, load(panel, 16 * i), queries, i, stride)
+            if HAS_AVX512:
+                high = _add_four(high, load(panel, 16 * i), queries, i + 4 * stride, stride)
+        for i in range(begin, begin if HAS_AVX512 else end):  # narrower machines have registers for four totals
+            high = _add_four(high, load(panel, 16 * i), queries, i + 4 * stride, stride)
         for query, total in enumerate(low + high):
             store(dots, MOST_ROWS * query + lane, load(dots, MOST_ROWS * query + lane) + total)
 

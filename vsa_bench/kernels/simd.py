@@ -17,6 +17,7 @@ from numba.extending import intrinsic, models, overload, register_jitable, regis
 
 BITS = 512
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+HAS_AVX512 = "+avx512f" in _FEATURES
 HAS_POPCOUNT = "+avx512vpopcntdq" in _FEATURES
 HAS_DOT4 = "+avx512vnni" in _FEATURES
 HAS_AVX2 = "+avx2" in _FEATURES
