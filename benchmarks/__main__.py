@@ -2,10 +2,10 @@
 
 import argparse
 import importlib
-import pkgutil
+import inspect
 import platform
+from collections.abc import Iterator
 from importlib import metadata
-from pathlib import Path
 
 import threadpoolctl
 from llvmlite import binding
@@ -14,8 +14,10 @@ from benchmarks import limits
 from benchmarks.harness import Case, seconds
 from vsa_bench import kernels
 from vsa_bench.experiments.results import duration
+from vsa_bench.files import write_text
 
-_NOT_TOPICS = {"__main__", "harness", "limits", "instances", "families", "optimisation", "dynamics"}
+_TABLE = ["trials", "cleanup", "operations", "structures", "text", "grammar", "commands"]
+_FURTHER = ["shapes", "tasks", "decoders", "classify", "parsing"]
 _VERSIONS = ("numpy", "numba", "torch", "torch-hd", "faiss-cpu", "numkong")
 
 
@@ -37,36 +39,43 @@ def _line(case: Case) -> tuple[str, bool]:
     return f"| {' | '.join([case.work, duration(ours), *cells.values()])} |", missed
 
 
+def _table(topics: list[str], only: str, versions: str) -> Iterator[str]:
+    blas = {library.get("architecture") for library in threadpoolctl.threadpool_info()} - {None}
+    machine = f"{platform.system()} {platform.machine()}, {binding.get_host_cpu_name()}"
+    machine += f" {'with' if kernels.simd.HAS_AVX512 else 'without'} AVX-512, threads: {kernels.threads.count()}"
+    yield "# Speed table\n\nThe output of `python -m benchmarks`. [Speed](speed.md) gives the method.\n"
+    yield f"{machine};\nPython {platform.python_version()}, {versions}; BLAS kernels for {', '.join(blas)}."
+    missed = 0
+    for topic in topics:
+        module = importlib.import_module(f"benchmarks.{topic}")
+        yield f"\n## {topic.capitalize()}\n\n{inspect.getdoc(module)}\n"
+        yield "| Work | Ours | Peer | Ratio | Target | Machine's limit |\n|---|---|---|---|---|---|"
+        for case in module.cases():
+            if only in case.work:
+                line, short = _line(case)
+                missed += short
+                yield line
+    yield f"\nTargets missed: {missed}."
+
+
 def main() -> None:
-    topics = [
-        found.name for found in pkgutil.iter_modules([str(Path(__file__).parent)]) if found.name not in _NOT_TOPICS
-    ]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("topics", nargs="*", help=f"any of: {', '.join(topics)} (default: all)")
+    parser.add_argument("topics", nargs="*", help=f"by default {', '.join(_TABLE)}; or {', '.join(_FURTHER)}")
     parser.add_argument("--only", default="", metavar="TEXT", help="only the lines that contain this text")
+    parser.add_argument("--out", metavar="FILE", help="also write the table there, once it is whole")
     args = parser.parse_args()
-    if unknown := set(args.topics) - set(topics):
+    if unknown := set(args.topics) - {*_TABLE, *_FURTHER}:
         parser.error(f"unknown topic {unknown.pop()}")
     try:
         versions = ", ".join(f"{name} {metadata.version(name)}" for name in _VERSIONS)
     except metadata.PackageNotFoundError as error:
         parser.error(f"{error.name} is not installed; run pip install '.[peers]'")
-    blas = {library.get("architecture") for library in threadpoolctl.threadpool_info()} - {None}
-    print(
-        f"{platform.system()} {platform.machine()}, {binding.get_host_cpu_name()}, {kernels.threads.count()} threads;"
-    )
-    print(f"Python {platform.python_version()}, {versions}; BLAS kernels for {', '.join(blas)}.")
-    missed = 0
-    for topic in args.topics or topics:
-        module = importlib.import_module(f"benchmarks.{topic}")
-        print(f"\n## {topic.capitalize()}\n\n{module.__doc__.strip()}\n")
-        print("| Work | Ours | Peer | Ratio | Target | Machine's limit |\n|---|---|---|---|---|---|")
-        for case in module.cases():
-            if args.only in case.work:
-                line, short = _line(case)
-                missed += short
-                print(line, flush=True)
-    print(f"\nTargets missed: {missed}.")
+    lines = []
+    for line in _table(args.topics or _TABLE, args.only, versions):
+        print(line, flush=True)
+        lines.append(f"{line}\n")
+    if args.out:
+        write_text(args.out, "".join(lines))
 
 
 if __name__ == "__main__":

@@ -38,7 +38,8 @@ def _binary(queries: int, symbols: int, dim: int, work: str, named: bool) -> Ite
         )
 
     assert np.array_equal(by_numkong(), s.cleanup(asked, book).index)
-    steps = ("popcounts", queries * symbols * dim / 512) if queries > 1 else _limit(queries, book)
+    counts = queries > 1 and kernels.simd.HAS_POPCOUNT
+    steps = ("popcounts", queries * symbols * dim / 512) if counts else _limit(queries, book)
     for peer, theirs, target in (("faiss", lambda: index.search(left, 1), 3), ("numkong", by_numkong, 1.25)):
         yield Case(
             f"bsc, {work}", lambda: s.cleanup(asked, book), peer, theirs, target if named else None, bound_by=steps
@@ -49,9 +50,10 @@ def _limit(queries: int, book: vsa.Vector) -> tuple[str, float] | None:
     products = queries * len(book) * book.scheme.dim
     if queries == 1:
         return ("bytes read", book.rows.values.nbytes) if len(book) > 100 else None
-    if len(book) <= kernels.short_codebook.MOST_ROWS:
-        return "multiply-adds", products / 16
-    return ("byte dots", products / 64) if kernels.simd.HAS_DOT4 else None
+    if not kernels.simd.HAS_DOT4:
+        return None
+    short = len(book) <= kernels.short_codebook.MOST_ROWS
+    return ("multiply-adds", products / 16) if short else ("byte dots", products / 64)
 
 
 def _dense(name: str, queries: int, symbols: int, dim: int, work: str, named: bool) -> Case:

@@ -4,6 +4,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from vsa_bench.kernels import threads
+
 
 @dataclass
 class Case:
@@ -30,15 +32,15 @@ def _burst(call: Callable[[], object], repeats: int) -> float:
 
 
 def seconds(*calls: Callable[[], object]) -> list[float]:
-    """The time of each call in its fastest burst of about 40 ms, after warm-up. Disturbances only ever add time."""
-    for call in calls:
-        call()
-    first = [_burst(call, 1) for call in calls]
-    rounds = 5 if sum(first) < 0.5 else 3 if sum(first) < 8 else 1
-    times: list[list[float]] = [[] for _ in calls]
+    """The time of each call at its fastest. Compiling and disturbances only ever add time.
+
+    Each runs twice, and then, if they are quick, in bursts of about 20 ms.
+    """
+    best = [min(_burst(call, 1), _burst(call, 1)) for call in calls]
+    rounds = 5 if sum(best) < 1e-4 else 3 if sum(best) < 0.01 else 2 if sum(best) < 0.2 else 1 if sum(best) < 0.6 else 0
     for _ in range(rounds):
-        for call, once, taken in zip(calls, first, times, strict=True):
-            if len(calls) > 1 and once > 1e-4:
+        for place, call in enumerate(calls):
+            if len(calls) > 1 and best[place] > 1e-4 and threads.count() > 1:
                 time.sleep(0.12)  # OpenMP and OpenBLAS threads spin for a while after their work
-            taken.append(_burst(call, max(1, round(0.04 / once))))
-    return [min(taken) for taken in times]
+            best[place] = min(best[place], _burst(call, max(1, round(0.02 / best[place]))))
+    return best

@@ -11,7 +11,6 @@ import torchhd
 import vsa_bench as vsa
 from benchmarks.harness import Case
 from vsa_bench.host.assembly import fitted_scheme
-from vsa_bench.host.registry import registry
 
 MODELS = {
     "bsc": "BSC",
@@ -24,8 +23,7 @@ MODELS = {
     "cgr": "CGR",
     "bsdc-seg:superposition=block-mode": "BSBC",
 }
-# Vectors and dim. The first two are the sizes that the target names.
-SIZES = [(1, 10_000), (1000, 10_000), (100_000, 100), (30, 100_000)]
+SIZES = [(1, 10_000), (1000, 10_000)]  # vectors and dim
 
 
 def random_in_torchhd(model: str, count: int, dim: int) -> torchhd.VSATensor:
@@ -55,8 +53,8 @@ def _held_bytes(vectors: object) -> int:
     return sum(rows.values.nbytes for rows in (vectors.rows, vectors.totals) if rows is not None)
 
 
-def _operations(name: str, count: int, dim: int) -> Iterator[Case]:
-    s, model = fitted_scheme(name, dim), MODELS.get(name)
+def operations(name: str, count: int, dim: int) -> Iterator[Case]:
+    s, model = fitted_scheme(name, dim), MODELS.get(name) or MODELS.get(name.partition(":")[0])
     a, b, c = s.roles(count), s.symbols(count), s.symbols(count)
     bound = a * b
     ours = {
@@ -79,7 +77,7 @@ def _operations(name: str, count: int, dim: int) -> Iterator[Case]:
             call,
             model and "torchhd",
             theirs.get(operation),
-            2 if (count, dim) in SIZES[:2] else None,
+            2 if (count, dim) in SIZES else None,
             bound_by=("bytes read" if written < read / 10 else "bytes copied", read + written) if count > 1 else None,
         )
 
@@ -87,5 +85,8 @@ def _operations(name: str, count: int, dim: int) -> Iterator[Case]:
 def cases() -> Iterator[Case]:
     with torch.inference_mode():
         for count, dim in SIZES:
-            for name in dict.fromkeys([*MODELS, *registry().names("scheme")]):
-                yield from _operations(name, count, dim)
+            for name in MODELS:
+                yield from operations(name, count, dim)
+            yield from (
+                case for case in operations("hrr:quotation=spectrum-shift", count, dim) if " quote" in case.work
+            )
