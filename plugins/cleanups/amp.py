@@ -68,8 +68,12 @@ class MessagePassing(JointDecoder):
             super().check_scheme(scheme)
 
     def solve(self, question: Question) -> np.ndarray:
-        answer = self._tallies(question) if self.space.kind in _TALLIED else self._dense(question)
-        return question.nearest if answer is None else answer
+        tallied = self.space.kind in _TALLIED
+        answer = self._tallies(question) if tallied else self._dense(question)
+        # A misjudged channel shows when the answer is stored again. A dense cell's faults can be large, and the
+        # nearest neighbours then fit them better than the truth does, so there the test is lenient.
+        least = (1 - question.left_by_nearest) * (1 if tallied else 0.25)
+        return question.nearest if answer is None or 1 - question.left_by(answer) < least else answer
 
     # Each of these gives None where it has nothing better than the nearest neighbours.
 
@@ -97,7 +101,8 @@ class MessagePassing(JointDecoder):
         one_in_each = len(tally) % places == 0 and (tally.reshape(-1, places).sum(axis=1) == 1).all()
         if self.space.kind == "sparse" or not one_in_each:
             return self._union(question, model_of(question.trace, encoding))
-        if self.space.kind == "modular" and adds_phasors(encoding.scheme, places):
+        phasors = self.space.kind == "modular" and adds_phasors(encoding.scheme, places)
+        if phasors:
             encoding = question.encoding.tallied(directions := circle(places))
         elif places <= _MOST_PLACES:
             directions = np.eye(places)
@@ -105,7 +110,11 @@ class MessagePassing(JointDecoder):
             return None
         model = model_of(question.trace, encoding)
         usable = model.full_gain > 0 and _crosstalk_is_noise(model)
-        return self._through(question, Directions(model, directions)) if usable else None
+        answer = self._through(question, Directions(model, directions)) if usable else None
+        if answer is None or phasors or self.space.kind != "modular":
+            return answer
+        # Votes count exact matches alone. Where cues are jittered, the nearest neighbours profit from near misses too.
+        return answer if 1 - question.left_by(answer) > min(0.5, 2 * (1 - question.left_by_nearest)) else None
 
     def _union(self, question: Question, model: Model) -> np.ndarray | None:
         answer, likelihood = propagated(model, self.steps, question.is_explained)

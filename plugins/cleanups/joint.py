@@ -22,11 +22,18 @@ class Question:
             encoding.queries(self.trace), encoding.codebook, encoding.members
         ).index.ravel()
 
-    def is_explained(self, index: np.ndarray) -> bool:
-        """Whether storing these symbols gives the trace, at some length."""
+    def left_by(self, index: np.ndarray) -> float:
+        """The share of the trace's power that storing these symbols does not give, at any length."""
         encoding = self.encoding
         stored = self.trace.scheme.superpose(encoding.place(encoding.codebook[index]), encoding.weights)
-        return unexplained(self.point, encoding.embed(stored)) <= EXACT
+        return unexplained(self.point, encoding.embed(stored))
+
+    def is_explained(self, index: np.ndarray) -> bool:
+        return self.left_by(index) <= EXACT
+
+    @cached_property
+    def left_by_nearest(self) -> float:
+        return self.left_by(self.nearest)
 
 
 class JointDecoder(Cleanup):
@@ -50,7 +57,7 @@ class JointDecoder(Cleanup):
         index = question.nearest
         if not (question.point.any() and len(index)):
             return Found(index, np.zeros(len(index), f32))
-        if len(encoding.codebook) > (encoding.members or 1) and not question.is_explained(index):
+        if len(encoding.codebook) > (encoding.members or 1) and question.left_by_nearest > EXACT:
             index = self.solve(question)
         placed = encoding.embed(encoding.place(encoding.codebook[index]))
         if encoding.weights is not None:

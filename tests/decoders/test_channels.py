@@ -163,6 +163,9 @@ def test_amp_lies_between_nearest_and_the_best_possible_guess_from_flipped_bits(
         ("bundle", "bsdc-s:max_density=0.3", 50, 100, "none"),
         ("bundle", "bsdc-seg:superposition=block-mode", 30, 150, "gauss:-8"),
         ("pairs", "fhrr", 60, 30, "quantize:1"),
+        ("pairs", "map", 3, 200, "flip:0.2@codebook"),
+        ("pairs", "cgr", 22, 6, "gauss:0@cue"),
+        ("pairs", "bsdc-s:max_density=0.3", 12, 4, "flip:0.08"),
     ],
 )
 def test_amp_is_no_worse_than_nearest_on_unkind_traces(task, base, items, vocab, noise):
