@@ -89,14 +89,15 @@ def annealer(sample: Callable[..., Any], instance: Instance) -> Timing:
     return min(timings, key=lambda timing: (timing.seconds, -timing.best))
 
 
-def toulbar2(instance: Instance) -> Timing:
-    """It is told the goal too, and stops at the first state that reaches it."""
+def toulbar2(instance: Instance, aided: bool) -> Timing:
+    """Aided, it has the goal as a bound to prune by. Otherwise it runs until it has proved its best state."""
     import pytoulbar2
 
     free, kept = instance.grammar.free()
     offset, spans = instance.grammar.clamped_harmony(kept), [slice(*ends) for ends in pairwise(free.starts)]
     bias, whole = free.bias + free.input, (free.weights.data % 1 == 0).all() and (free.bias % 1 == 0).all()
-    model = pytoulbar2.CFN(offset - instance.goal + (1 if whole else 1e-3), resolution=0 if whole else 3)
+    bound = offset - instance.goal + (1 if whole else 1e-3)
+    model = pytoulbar2.CFN(bound if aided else None, resolution=0 if whole else 3)
     for role, span in enumerate(spans):
         model.AddVariable(f"r{role}", list(range(span.stop - span.start)))
         model.AddFunction([role], (-bias[span]).tolist())
@@ -157,8 +158,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.optimisation", description=__doc__)
     parser.add_argument("--fresh", type=int, metavar="SEED", help="draw new instances in place of the public ones")
     parser.add_argument("--only", default="", metavar="TEXT", help="only the instances whose name has this text")
+    parser.add_argument("--unaided", action="store_true", help="do not tell toulbar2 the goal")
     args = parser.parse_args()
-    peers = [partial(annealer, each.sample) for each in (SimulatedAnnealingSampler(), openjij.SASampler())] + [toulbar2]
+    peers = [partial(annealer, each.sample) for each in (SimulatedAnnealingSampler(), openjij.SASampler())]
+    peers.append(partial(toulbar2, aided=not args.unaided))
     print("| Instance | Ours | dwave-samplers | openjij | toulbar2 | Best peer over ours |\n|---|---|---|---|---|---|")
     for instance in public() if args.fresh is None else fresh(args.fresh):
         if args.only in instance.name:
