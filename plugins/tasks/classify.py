@@ -28,7 +28,9 @@ def _baselines(table: "learn.Table") -> Result:
     splits = [table.split(number) for number in range(table.splits)]
     tested = sum(len(test) for _, test in splits)
     linear = intervals.wilson(sum(learn.linear_hits(table, *split) for split in splits) / tested, tested)
-    hits = sum(np.sum(table.labels[test] == np.bincount(table.labels[train]).argmax()) for train, test in splits)
+    # One label for all folds: among even classes, the commonest outside a fold is the rarest inside it.
+    commonest = np.bincount(table.labels[: len(table.labels) - table.test_rows]).argmax()
+    hits = sum(np.sum(table.labels[test] == commonest) for _, test in splits)
     return {"linear": linear.value, "linear_low": linear.low, "linear_high": linear.high, "majority": hits / tested}
 
 

@@ -66,6 +66,10 @@ def test_rows_count_bytes_and_name_their_parts():
     assert bits["linear"] > 0.9 and bits["majority"] == pytest.approx(1 / 3)
 
 
+def test_the_commonest_of_two_even_classes_scores_a_half():
+    assert vsa.measure("classify", "bsc", 16, data=as_file(*blobs(14, 0)), **QUICK)[0]["majority"] == 0.5
+
+
 def test_noise_strikes_class_vectors_or_samples():
     noises = ["none", "bitflip:1", "bitflip:1@cue", "bitflip:1+bitflip:1@cue"]
     rows = vsa.measure("classify", "bsc", 256, noise=noises, data=as_file(*blobs(40, 0, 9)), trials=3, **QUICK)

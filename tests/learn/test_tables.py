@@ -91,6 +91,7 @@ def test_a_counter_cannot_give_away_the_labels_of_a_sorted_file(saved):
         (CLEAN + "3,red,a,more\n", None, "row 6 has more cells"),
         (CLEAN.replace(",b\n", ",a\n"), None, "two classes"),
         ("a,y\n" + "".join(f"{row % 3},{row / 7}\n" for row in range(30)), None, "is that the label column"),
+        pytest.param("a,y\n" + "".join(f"0,{row // 2}\n" for row in range(8200)), None, "at most 4,096", id="prices"),
         ("a;y\n1.234;p\n5;q\n", None, "thousands or a decimal"),
         ("", None, "holds no table"),
         (b"PK\x03\x04 cut short", None, "cannot be read as a table"),

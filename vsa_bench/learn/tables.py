@@ -21,7 +21,15 @@ from vsa_bench.checks import one_of
 from vsa_bench.errors import VsaError, note
 from vsa_bench.files import FilePath
 from vsa_bench.learn.cells import number_of, text_of
-from vsa_bench.learn.columns import TableColumns, Whereabouts, distinct, note_near_twins, numbered, numbered_array
+from vsa_bench.learn.columns import (
+    BadData,
+    TableColumns,
+    Whereabouts,
+    distinct,
+    note_near_twins,
+    numbered,
+    numbered_array,
+)
 from vsa_bench.learn.scaling import MAX_CATEGORIES
 from vsa_bench.learn.table_files import LABEL_NAMES, READERS, Saved, column_named, format_of, naming
 
@@ -29,6 +37,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FOLDS = 5
+MAX_CLASSES = 4096
 EXAMPLES = ("digits", "breast-cancer", "iris", "wine")
 _ROW_NAME = re.compile(r"unnamed: \d+|id|index|row|no\.?|nr\.?|#|.*[ _.]id", re.IGNORECASE)
 _NO_LABEL = ("", "?", "NA", "N/A", "#N/A", "NaN", "nan", "NULL")
@@ -56,6 +65,13 @@ class Table:
     labels: np.ndarray
     classes: list[Any]
     test_rows: int = 0
+
+    def __post_init__(self) -> None:
+        if len(self.classes) > MAX_CLASSES:
+            raise BadData(
+                f"there are {len(self.classes):,} different labels, and at most {MAX_CLASSES:,} classes are allowed; "
+                "is that the label column?"
+            )
 
     @cached_property
     def most_features(self) -> int:
