@@ -1,7 +1,7 @@
 """Classifying, fit and predict, against torchhd. Its `Vanilla` is fastest on two rows at a time, which fit the cache.
 
 The tables are `isolet1` and `letter` from ``../shared/data/tables`` or, without them, random ones of the same shapes.
-torchhd gets its features already scaled, and chooses no setting, so ours is given its bandwidth too.
+torchhd gets its features already scaled, and chooses no setting, so ours is given its span or bandwidth too.
 """
 
 import itertools
@@ -54,7 +54,7 @@ def cases() -> Iterator[Case]:
     for (scheme, target), batch in itertools.product((("bsc", 100), ("map", 30)), (2, 32)):
         yield Case(
             f"{scheme}, 100 levels and centroids, 1,560 rows of 617, dim {DIM:,}",
-            partial(_ours, isolet, scheme, encoder="levels:levels=100", learner="centroid"),
+            partial(_ours, isolet, scheme, encoder="levels:levels=100:span=2.5", learner="centroid"),
             f"torchhd Vanilla, {batch} rows at a time,",
             partial(_theirs, isolet, "Vanilla", batch),
             target,

@@ -1,14 +1,15 @@
 """Encoders that bind a role for each feature to a code for its value, and superpose the results."""
 
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
 from vsa_bench.plugin import Encoder, Stream, Unsupported, Vector, hookimpl, option
 from vsa_bench.structures import counted_sums, encoders, ngrams
 
-_RANGE = 2.5  # standard deviations to each side of the mean
 _USUAL_LEVELS = (64, 32, 16, 8, 4)
 _BLOCK_NUMBERS = 1 << 22
 
@@ -19,6 +20,9 @@ class LevelRecords(Encoder):
     uses_binding = True
     levels: int | None = option(None, int, minimum=2, maximum=4096)
     """By default 64, or as many as the scheme can keep apart."""
+    span: float = option(2.5, minimum=0.01, maximum=4)
+    """The range, in standard deviations to each side of the mean. A narrow one sets rows further apart."""
+    tuned: ClassVar[Mapping[str, Sequence[float]]] = {"span": (0.4, 0.6, 0.85, 1.2, 1.7, 2.5, 3.5)}
 
     @classmethod
     def roles_needed(cls, features: int) -> int:
@@ -39,7 +43,7 @@ class LevelRecords(Encoder):
 
     def encode(self, x: np.ndarray) -> Vector:
         last = len(self.state["codes"]) - 1
-        places = np.clip(x * np.float32(last / (2 * _RANGE)) + np.float32(last / 2 + 0.5), 0, last)
+        places = np.clip(x * np.float32(last / (2 * self.span)) + np.float32(last / 2 + 0.5), 0, last)
         return self._records.encode(places.astype(np.int32))
 
 
@@ -58,7 +62,7 @@ class TemporalNgrams(LevelRecords):
 
     takes_series = True
     n: int = option(2, minimum=1, maximum=ngrams.MAX_N)
-    tuned = {"n": (1, 2, 3, 4, 5)}
+    tuned = {"n": (1, 2, 3, 4, 5), **LevelRecords.tuned}
 
     def prepare(self, x: np.ndarray, labels: np.ndarray, rng: Stream) -> dict:
         if self.n > x.shape[2]:

@@ -51,6 +51,13 @@ def test_a_frame_of_categories_and_gaps_survives_saving(encoder, tmp_path):
         loaded.predict(frame.assign(size="large"))
 
 
+def test_level_codes_take_a_span_that_suits_the_rows():
+    """The classes differ only near the mean, where four levels over the widest span have a single edge."""
+    x = np.random.default_rng(0).normal(size=(400, 1))
+    model = Classifier("map", 64, encoder="levels:levels=4", learner="ridge").fit(x, y := abs(x[:, 0]) < 0.4)
+    assert model.encoder_settings_["span"] < 1 and model.score(x, y) > 0.9
+
+
 def test_bits_set_the_stored_precision():
     classes = np.asarray(Classifier("hrr", 64, bits=2).fit(X, Y).class_vectors_)
     assert [len(np.unique(row.round(6))) <= 4 for row in classes] == [True] * 3
