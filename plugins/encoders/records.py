@@ -43,8 +43,9 @@ class LevelRecords(Encoder):
 
     def encode(self, x: np.ndarray) -> Vector:
         last = len(self.state["codes"]) - 1
-        places = np.clip(x * np.float32(last / (2 * self.span)) + np.float32(last / 2 + 0.5), 0, last)
-        return self._records.encode(places.astype(np.int32))
+        places = x * np.float32(last / (2 * self.span))
+        places += np.float32(last / 2 + 0.5)
+        return self._records.encode(np.clip(places, 0, last, out=places).astype(np.int32))
 
 
 class ThermometerRecords(LevelRecords):

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from vsa_bench.kernels.bits import spread
 from vsa_bench.kernels.jit import inline, kernel
-from vsa_bench.kernels.simd import aligned, load, splat, store
+from vsa_bench.kernels.simd import aligned, load, splat, store, where
 from vsa_bench.kernels.threads import over_rows
 
 u64 = np.uint64
@@ -24,15 +23,15 @@ def _carried(plane: Any, one: Any, other: Any) -> Any:
 
 
 @inline
-def _pair(table: Any, at: Any, offsets: Any, ones: Any) -> Any:
-    first = load(table, at + offsets[0]) ^ load(table, at + offsets[1])
-    return _carried(ones, first, load(table, at + offsets[2]) ^ load(table, at + offsets[3]))
+def _bound(table: Any, at: Any, offsets: Any, term: Any) -> Any:
+    place = u64(2 * term)  # unsigned, which spares the test for a place counted from the end
+    return load(table, at + offsets[place]) ^ load(table, at + offsets[place + u64(1)])
 
 
 @inline
-def _quartet(table: Any, at: Any, offsets: Any, ones: Any, twos: Any) -> Any:
-    first, ones = _pair(table, at, offsets, ones)
-    second, ones = _pair(table, at, offsets[4:], ones)
+def _quartet(table: Any, at: Any, offsets: Any, term: Any, ones: Any, twos: Any) -> Any:
+    first, ones = _carried(ones, _bound(table, at, offsets, term), _bound(table, at, offsets, term + 1))
+    second, ones = _carried(ones, _bound(table, at, offsets, term + 2), _bound(table, at, offsets, term + 3))
     carry, twos = _carried(twos, first, second)
     return carry, ones, twos
 
@@ -42,11 +41,11 @@ def _count_column(table: Any, column: Any, offsets: Any, planes: Any) -> None:
     """Count 512 components. ``offsets`` holds those of a role and of a code in turn."""
     at, stride = 8 * column * table.shape[1], planes.shape[1]
     ones = twos = fours = eights = waiting = splat(u64(0))
-    for start in range(0, len(offsets), _GROUP):
-        first, ones, twos = _quartet(table, at, offsets[start:], ones, twos)
-        second, ones, twos = _quartet(table, at, offsets[start + 8 :], ones, twos)
+    for octet in range(len(offsets) // 16):
+        first, ones, twos = _quartet(table, at, offsets, 8 * octet, ones, twos)
+        second, ones, twos = _quartet(table, at, offsets, 8 * octet + 4, ones, twos)
         carry, fours = _carried(fours, first, second)
-        if start // _GROUP % 2:
+        if octet % 2:
             carry, eights = _carried(eights, waiting, carry)
             for place in range(8 * column + 4 * stride, planes.size, stride):
                 plane = load(planes, place)
@@ -57,11 +56,24 @@ def _count_column(table: Any, column: Any, offsets: Any, planes: Any) -> None:
         store(planes, 8 * column + place * stride, plane)
 
 
+@inline
+def _subtract_counts(planes: Any, first: Any, scratch: Any, target: Any) -> None:
+    """Take twice the counts in up to eight planes, which fill one byte for each component, from ``target``."""
+    for column in range(planes.shape[1]):
+        counts = nothing = splat(np.uint8(0))
+        for place in range(first, min(first + 8, len(planes))):
+            counts = counts | where(planes[place, column], splat(np.uint8(1 << (place - first))), nothing)
+        store(scratch, 64 * column, counts)
+    weight = np.int32(2 << first)
+    for i in range(len(target)):
+        target[i] -= scratch[i] * weight
+
+
 @kernel
 def _sums(table: np.ndarray, places: np.ndarray, depth: int, out: np.ndarray, start: int, stop: int) -> None:
     fields, blank = places.shape[1], 8 * (table.shape[1] - 1)
     offsets = np.empty(2 * (fields + _GROUP), np.int64)
-    planes, flags = np.empty((depth, 8 * len(table)), u64), np.empty(512 * len(table), np.int8)
+    planes, scratch = np.empty((depth, 8 * len(table)), u64), np.empty(512 * len(table), np.uint8)
     for row in range(start, stop):
         filled = 0
         for field in range(fields):
@@ -73,15 +85,12 @@ def _sums(table: np.ndarray, places: np.ndarray, depth: int, out: np.ndarray, st
             _count_column(table, column, offsets[:used], planes)
         target = out[row]
         target[:] = filled
-        for place in range(depth):
-            spread(planes[place], flags, 0, np.int8(-1), np.int8(0))
-            weight = np.int32(2 << place)
-            for i in range(len(target)):
-                target[i] -= weight & flags[i]
+        for first in range(0, depth, 8):
+            _subtract_counts(planes, first, scratch, target)
 
 
 def xor_sums(roles: np.ndarray, codes: np.ndarray, dim: int, places: np.ndarray) -> np.ndarray:
-    """For each row of ``places``, the sum of the signs of ``roles[f] ^ codes[places[f]]``, as int32.
+    """For each row of ``places``, the sum of the signs of ``roles[f] ^ codes[places[f]]``, as int16 if it fits.
 
     ``places`` is int32 of shape (records, fields), and -1 leaves a field out.
     """
@@ -89,7 +98,7 @@ def xor_sums(roles: np.ndarray, codes: np.ndarray, dim: int, places: np.ndarray)
     rows = np.pad(np.concatenate([roles, codes]), ((0, 1), (0, -width % 8)))  # the last row is blank
     table = aligned(rows.size, u64).reshape(-1, len(rows), 8)  # by columns of 512 bits
     table[...] = rows.reshape(len(rows), -1, 8).swapaxes(0, 1)
-    out = np.empty((len(places), dim), np.int32)
+    out = np.empty((len(places), dim), np.int16 if len(roles) < 1 << 15 else np.int32)
     depth = max(4, len(roles).bit_length())
     over_rows(_sums, len(out), places.size * width * 0.25 + out.size, table, places, depth, out)
     return out

@@ -20,6 +20,38 @@ class Squash(NamedTuple):
     gain: np.ndarray
 
 
+class Middles(NamedTuple):
+    """For each column: how many numbers it has, their median, and the median of their other distances from that."""
+
+    counts: np.ndarray
+    centre: np.ndarray
+    deviation: np.ndarray
+
+
+@kernel
+def _middles(ordered: np.ndarray, out: Middles) -> None:
+    for place in range(len(ordered)):
+        column, count, central = ordered[place], 0, 0
+        for i in range(len(column)):
+            count += column[i] == column[i]
+        centre = column[count // 2] if count else 0.0
+        for i in range(count):
+            central += column[i] == centre
+        # The numbers nearest to the centre are neighbours, so their reach needs no second sort.
+        more, reach = (central + count) // 2, np.inf
+        for i in range(count - more):
+            reach = min(reach, max(centre - column[i], column[i + more] - centre))
+        out.counts[place], out.centre[place], out.deviation[place] = count, centre, reach if central < count else 0
+
+
+def middles(values: np.ndarray) -> Middles:
+    """Of ``values`` of shape (rows, columns), with NaN for missing cells. A median of nothing is 0."""
+    ordered, size = values.T.copy(), values.shape[1]
+    ordered.sort()  # NaN goes last
+    _middles(ordered, out := Middles(np.empty(size, np.int64), np.empty(size), np.empty(size)))
+    return out
+
+
 @kernel
 def _squash(values: np.ndarray, by: Squash, limit: float, out: np.ndarray, start: int, stop: int) -> None:
     centre, scale, mean, gain = by.centre, 1 / by.spread, by.mean.astype(f32), by.gain.astype(f32)

@@ -14,12 +14,6 @@ _LIMIT = 4.0  # in standard deviations
 _FLAG = np.float32(2**0.5)  # gives a column of two even categories a variance of 1
 
 
-def _middles(ordered: np.ndarray, first: np.ndarray | int, stop: np.ndarray) -> np.ndarray:
-    """For each sorted row, the middle of ``row[first:stop]``; 0 if that is empty."""
-    places = np.minimum((first + stop) // 2, ordered.shape[1] - 1)
-    return np.where(stop > first, ordered[np.arange(len(ordered)), places], 0)
-
-
 class Scaling(NamedTuple):
     """Numbers are centred, tamed in their tails and standardised. Categories and gaps become flags."""
 
@@ -41,14 +35,8 @@ class Scaling(NamedTuple):
         series, table = values.ndim == 3, _by_channel(values)
         numeric = np.setdiff1d(np.arange(table.shape[1]), categorical)
         numbers = _picked(table, numeric)
-        columns = numbers.T.copy()
-        columns.sort()  # NaN goes last
-        counts = np.count_nonzero(columns == columns, axis=1)
-        centre = _middles(columns, 0, counts)
-        deviations = np.abs(np.subtract(columns, centre[:, None], out=columns), out=columns)
-        deviations.sort()
-        spread = _middles(deviations, np.count_nonzero(deviations == 0, axis=1), counts)
-        spread = np.where(spread > 1e-300, spread.astype(np.float64) * _KNEE, 1)
+        counts, centre, deviation = kernels.squashing.middles(numbers)
+        spread = np.where(deviation > 1e-300, deviation * _KNEE, 1)
         unscaled = kernels.squashing.Squash(centre, spread, np.zeros(len(numeric)), np.ones(len(numeric)))
         squashed, present = kernels.squashing.squashed(numbers, unscaled, _OUTLIER), np.maximum(counts, 1)
         mean = squashed.sum(axis=0) / present

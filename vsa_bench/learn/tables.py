@@ -78,9 +78,10 @@ class Table:
         """The features that scaling can make of a row."""
         if self.values.ndim == 3:
             return self.values[0].size
-        sizes = {place: min(len(names), MAX_CATEGORIES) for place, names in self.columns.categories.items()}
-        gaps = np.isnan(self.values.min(axis=0))
-        return max(1, sum(sizes.get(place, 1 + gap) for place, gap in enumerate(gaps.tolist())))
+        sizes = 1 + np.isnan(self.values.min(axis=0))
+        for place, names in self.columns.categories.items():
+            sizes[place] = min(len(names), MAX_CATEGORIES)
+        return max(1, int(sizes.sum()))
 
     @property
     def splits(self) -> int:
