@@ -36,8 +36,18 @@ def test_scaling_follows_its_formula_in_any_units():
         assert not features[:, 1].any() and (features[-1, 2:] < 0).all() and features.shape[1] == 4
 
 
+def test_medians_pass_over_gaps_and_the_spread_over_ties():
+    rng = np.random.default_rng(0)
+    values = np.where(rng.random((9, 200)) < rng.random(200), np.nan, rng.normal(size=(9, 200)).round())
+    scaling = Scaling.of(values, [])
+    for column, centre, spread in zip(values.T, scaling.centre, scaling.spread, strict=True):
+        present = sorted(column[column == column]) or [0]
+        distances = sorted(abs(each - centre) for each in present if each != centre) or [0.25]
+        assert (centre, spread) == (present[len(present) // 2], 4 * distances[len(distances) // 2])
+
+
 @pytest.mark.parametrize(
-    ("spec", "fields"), [("bsc", 3), ("map", 16), ("map", 300), ("hrr", 5), ("mcr", 5), ("tpr", 5)]
+    ("spec", "fields"), [("bsc", 3), ("map", 16), ("map", 700), ("hrr", 5), ("mcr", 5), ("tpr", 5)]
 )
 def test_records_equal_the_schemes_own_operations(spec, fields):
     s = vsa.scheme(spec, 600)
