@@ -191,6 +191,8 @@ def _by_matrix(queries: np.ndarray, codebook: np.ndarray, dim: int) -> Matches:
 
 
 def _by_screen(queries: np.ndarray, codebook: np.ndarray, dim: int) -> Matches:
+    if codebook.dtype == _PACKED and not simd.HAS_DOT4:  # `nibbles` leaves too few integers to compile this for
+        queries = queries.astype(np.float32, copy=False)
     cost = (len(queries) + 32) * len(codebook) * (dim + 100) * screen.NANOSECONDS_PER_COMPONENT
     return _on_threads(screen.nearest, queries, codebook, dim, cost)
 

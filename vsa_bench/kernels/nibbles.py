@@ -199,6 +199,6 @@ def nearest(queries: np.ndarray, codebook: np.ndarray, dim: int) -> tuple[np.nda
         index, score = map(np.concatenate, zip(*parts, strict=True))
         return index, score
     if (padded := _as_bytes(queries, dim)) is None or (best := _least_distances(padded, codebook)) is None:
-        return screen.nearest(queries, codebook, dim)
+        return screen.nearest(queries.astype(f32), codebook, dim)  # too rare to compile for each type
     _score(padded, dim, best, score := np.empty(len(best), f32))
     return best, score
