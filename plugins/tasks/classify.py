@@ -66,8 +66,6 @@ class Classify(Task):
     decimal: str | None = option(None, str, choices=("point", "comma"))
     encoder: str | None = option(None, str)
     learner: str | None = option(None, str)
-    choosing: bool = False
-    """Set for the trials by which a size or precision is chosen, which must not see the test rows."""
 
     def __init__(self, *arguments: Any, **settings: Any) -> None:
         super().__init__(*arguments, **settings)

@@ -100,6 +100,21 @@ def test_training_is_the_same_whatever_the_test_rows(register):
     assert seen[0] == seen[1] and seen[0][0][0] == 50
 
 
+def test_a_precision_is_chosen_without_the_test_rows():
+    (x, y), train = blobs(200, 1), as_file(*blobs(60, 0))
+    right, wrong = (
+        vsa.measure("classify", "hrr", bytes=16, data=train, test=as_file(x, labels), trials=1, **QUICK)[0]
+        for labels in (y, 1 - y)
+    )
+    assert right["quantize"] == wrong["quantize"] and right["value"] + wrong["value"] == pytest.approx(1)
+
+
+def test_a_search_for_a_size_ends_where_the_task_says():
+    cheap = {"encoder": "projection:bandwidth=1", "learner": "centroid"}
+    (row,) = vsa.size("classify", "bsc", target=0.99, data=as_file(*blobs(20, 0, 0)), **cheap)
+    assert row["status"] == "not reached" and "at dim 8,192" in row["reason"]
+
+
 @pytest.mark.parametrize("encoder", ["projection:bandwidth=1", "levels"])
 def test_a_scheme_of_plain_numpy(register, encoder):
     register(Theirs)

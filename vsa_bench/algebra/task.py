@@ -63,6 +63,9 @@ class Task(Configurable):
     default_items: ClassVar[int] = 20
     default_vocab: ClassVar[int] = 1000
     default_trials: ClassVar[int] = 200
+    default_max_dim: ClassVar[int] = 1 << 17
+    choosing: bool = False
+    """Set for the trials by which a precision is chosen, which a task with one test set must keep away from it."""
     lowest: ClassVar[float] = 0.0
     """The least that a trial can score. The most is 1."""
     noise_targets: ClassVar[tuple[str, ...]] = ("trace", "cue", "codebook", "similarity")

@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         trials_help="fresh trials that confirm an answer; raised if too few to show the target",
     )
     parser.add_argument("--target", type=float, default=0.99, help="the value to reach (default 0.99)")
-    parser.add_argument("--max-dim", type=int, help="the largest dim to try (default 131072)")
+    parser.add_argument("--max-dim", type=int, help="the largest dim to try (default 131072; 8192 for classify)")
     parser.add_argument("--no-quantize", action="store_true", help="skip the search for the fewest bytes")
     parser.add_argument(
         "--rank",
@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from vsa_bench.experiments.advice import advice
     from vsa_bench.experiments.grid import size
-    from vsa_bench.experiments.sizing import DEFAULT_MAX_DIM
 
-    max_dim = DEFAULT_MAX_DIM if args.max_dim is None else args.max_dim
-    run_grid(size, args, advice, target=args.target, max_dim=max_dim, quantize=not args.no_quantize, rank=args.rank)
+    run_grid(
+        size, args, advice, target=args.target, max_dim=args.max_dim, quantize=not args.no_quantize, rank=args.rank
+    )

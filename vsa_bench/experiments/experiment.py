@@ -19,7 +19,6 @@ from vsa_bench.experiments import grid, spelling
 from vsa_bench.experiments.jobs import Job
 from vsa_bench.experiments.repeating import Script
 from vsa_bench.experiments.results import plain
-from vsa_bench.experiments.sizing import DEFAULT_MAX_DIM
 from vsa_bench.files import FilePath, read_text
 from vsa_bench.host import assembly
 from vsa_bench.host.registry import register_files, registry
@@ -78,7 +77,7 @@ class Section(Display, kw_only=True):
     trials: int | None = None
     seed: int | list[int] = 0
     target: float | None = None
-    max_dim: int = DEFAULT_MAX_DIM
+    max_dim: int | None = None
     quantize: bool = False
     locate: bool = True
 

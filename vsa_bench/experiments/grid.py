@@ -16,7 +16,6 @@ from vsa_bench.experiments.cell import Cell
 from vsa_bench.experiments.jobs import Job
 from vsa_bench.experiments.own_vectors import as_file
 from vsa_bench.experiments.results import COSTS, Results, cheapest
-from vsa_bench.experiments.sizing import DEFAULT_MAX_DIM
 from vsa_bench.files import FilePath
 from vsa_bench.host.hooks import KINDS
 from vsa_bench.host.noise_strings import NO_NOISE
@@ -178,7 +177,7 @@ def size(
     bytes: float | Iterable[float] | None = None,
     vocab: Sizes = None,
     noise: Names = NO_NOISE,
-    max_dim: int = DEFAULT_MAX_DIM,
+    max_dim: int | None = None,
     quantize: bool = True,
     rank: str = "trace",
     trials: int | None = None,
@@ -195,7 +194,7 @@ def size(
 
     Args:
         target: The value to reach.
-        max_dim: The largest size to try.
+        max_dim: The largest size to try; by default 131,072, or what the task sets.
         quantize: Whether to look for the cheapest quantisation too, which becomes ``best_quantized``.
         rank: What counts as cheap: the bytes of the ``trace``, the ``total`` bytes, or the ``operations`` for a query.
         task, scheme, items, dim, bytes, vocab, noise, seed, correlation, codebook, progress, options: As for `measure`.

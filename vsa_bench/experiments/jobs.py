@@ -25,7 +25,7 @@ class Job:
     target: float | None = None
     solve: Literal["dim", "items"] = "dim"
     """With a target, which of the two to find."""
-    max_dim: int = sizing.DEFAULT_MAX_DIM
+    max_dim: int | None = None
     quantize: bool = True
     """With a target, whether to look for the quantisation that needs the fewest bytes."""
     timed: bool = False
@@ -35,10 +35,14 @@ class Job:
     rare: bool = False
     """Without a target, whether to estimate the error rate in place of counting errors."""
 
+    @property
+    def largest_dim(self) -> int:
+        return self.cell.make_task().default_max_dim if self.max_dim is None else self.max_dim
+
     def check(self) -> None:
         """Raise `VsaError` for any mistake that shows without running a trial."""
         self.cell.example_scheme(self.cell.make_task())
-        whole_number(self.max_dim, "max_dim", 1, MAX_DIM)
+        whole_number(self.largest_dim, "max_dim", 1, MAX_DIM)
         flag(self.quantize, "quantize")
         if flag(self.rare, "rare") and self.bytes is not None:
             raise VsaError("rare takes a dim, not bytes; size finds the most items for some bytes at any target")
@@ -56,7 +60,7 @@ class Job:
         question: dict[str, Any] = {"budget_bytes": self.bytes and float(self.bytes), "timed": self.timed}
         question["rare"] = bool(self.rare)
         if self.target is not None:
-            question |= {"target": self.target, "solve": self.solve, "max_dim": int(self.max_dim)}
+            question |= {"target": self.target, "solve": self.solve, "max_dim": int(self.largest_dim)}
             question |= {"quantize": bool(self.quantize), "rank": self.rank}
         return self.cell.setting() | question
 
@@ -90,7 +94,9 @@ class Job:
 
     def _answer(self, progress: Progress | None) -> Result:
         if self.target is not None and self.solve == "dim":
-            return sizing.smallest_dim(self.cell, self.target, self.max_dim, self.quantize, COSTS[self.rank], progress)
+            return sizing.smallest_dim(
+                self.cell, self.target, self.largest_dim, self.quantize, COSTS[self.rank], progress
+            )
         if self.target is not None:
             return sizing.most_items(self.cell, self.target, self.bytes, progress)
         if self.bytes is not None:

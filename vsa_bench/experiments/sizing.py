@@ -13,7 +13,6 @@ from vsa_bench.experiments.size_search import SizeSearch, dim_search, size_searc
 from vsa_bench.experiments.trials import Sample
 from vsa_bench.progress import Progress
 
-DEFAULT_MAX_DIM = 1 << 17
 MAX_ITEMS = 1 << 16
 
 

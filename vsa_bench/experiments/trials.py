@@ -41,6 +41,7 @@ class Sample:
     def __init__(self, cell: Cell, purpose: object = "measure") -> None:
         self.cell = cell
         self.task, self.scheme = cell.prepare()
+        self.task.choosing = purpose == "pilot"
         self._key = cell.key(self.task, self.scheme, purpose)
         self._scores: dict[str, array[float]] = {"value": array("d")}
         self._pace: dict[int, float] = {}  # the latest seconds for a trial, by the number of threads
