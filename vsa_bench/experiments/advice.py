@@ -43,7 +43,7 @@ def advice(rows: Results) -> str:
 
     level = [row["scheme"] for row in others if ratio(row) <= _LEVEL]
     sentence = f"Use {_set_up(best)}, which {'holds' if key == 'items' else 'needs'} {number(amount)} {unit}"
-    if cheapest(best).get("limit_share"):
+    if key in ("bytes", "items") and cheapest(best).get("limit_share"):  # the limit is that of the trace's bytes
         sentence += f" ({percent(cheapest(best)['limit_share'])} of the limit)"
     if best.get("assumes"):
         sentence += f", but only with {best['assumes']}"
