@@ -61,7 +61,11 @@ class Rows:
         return self.take(index)
 
     def in_parts(self, length: int, total: int | None = None) -> Iterator[Self]:
-        """Consecutive runs of ``length`` rows. A batch of one row is repeated to match one of ``total`` rows."""
+        """Consecutive runs of ``length`` rows. A batch of one row is repeated to match one of ``total`` rows.
+
+        >>> [len(part) for part in Dense(np.ones((5, 8), np.float32)).in_parts(2)]
+        [2, 2, 1]
+        """
         if (total or len(self)) <= length:
             yield self
             return
