@@ -20,8 +20,7 @@ from vsa_bench.host.registry import registry
 
 ROOT = Path(__file__).resolve().parents[1]
 OURS = ("vsa_bench", "vsa_bench_plugins")
-PAGES = [page.read_text(encoding="utf-8").partition("\n## Members") for page in ROOT.glob("docs/plugin-api*.md")]
-NAMES, _, MEMBERS = map("\n".join, zip(*PAGES, strict=True))
+NAMES, _, MEMBERS = (ROOT / "docs" / "plugin-api.md").read_text(encoding="utf-8").partition("\n## Members")
 SOURCES = {path.relative_to(ROOT / "plugins"): path.read_text("utf-8") for path in (ROOT / "plugins").rglob("*.py")}
 
 
@@ -58,7 +57,8 @@ def members(tree):
 def unlisted_members():
     """Attributes are told by name alone, so those that arrays, strings and the like have too are passed over."""
     hosts = {name for path in (ROOT / "vsa_bench").rglob("*.py") for name in members(ast.parse(path.read_bytes()))}
-    common = {name for kind in (np.ndarray, np.random.Generator, str, dict, list, set, Path) for name in dir(kind)}
+    kinds = np.ndarray, np.random.Generator, str, dict, list, set, slice, Path
+    common = {name for kind in kinds for name in dir(kind)}
     return hosts - common - PUBLIC_MEMBERS
 
 

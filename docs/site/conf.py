@@ -13,7 +13,7 @@ extensions = ["myst_parser", "sphinx.ext.autodoc", "plain_markdown", "api_pages"
 
 root_doc = "docs/index"
 include_patterns = ["*.md", "docs/**.md", "examples/*/README.md", "reports/README.md", "reports/*/summary.md"]
-exclude_patterns = [".*", "build", "docs/plugin-api-*.md"]
+exclude_patterns = [".*", "build"]
 myst_heading_anchors = 4
 smartquotes_action = "D"  # dashes alone, as between an argument and its meaning
 highlight_language = "none"
