@@ -5,6 +5,8 @@ import math
 import re
 import shutil
 import subprocess
+import tomllib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,6 +21,7 @@ from vsa_bench.report import output
 from vsa_bench.report.looks import looks
 from vsa_bench.report.words import to_precision
 
+ROOT = Path(__file__).resolve().parents[2]
 RECORD = {"situation": "A record", "task": "pairs", "bytes": 64, "vocab": 100, "items": [4, 16, 64], "trials": 60}
 PLUGIN = '''"""Slots: a tensor product by another name."""
 from vsa_bench.plugin import Recipe, hookimpl
@@ -142,6 +145,16 @@ def test_findings_read_naturally_with_no_scheme_and_show_no_raw_values(register,
     assert "quick" in sentence and "quick" in table.lines[0][0] and "tiny" in table.lines[-1][0]
 
 
+def test_settings_are_named_as_rivals_and_a_conclusion_is_drawn_once(register):
+    concluding = type("Concluding", (Schemeless,), {"conclusions": lambda self, rows: ["So it goes."]})
+    register(type("Plugin", (), {"vsa_tasks": hookimpl(lambda self: {"schemeless": concluding})}))
+    options = {"method": ["slow", "quick"], "rate": [1e-6, 1e-5]}
+    asked = {"task": "schemeless", "options": options, "trials": 200, "section": [{"x": "rate"}, {"x": "method"}]}
+    first, second = vsa.run(asked).sections
+    assert first.headlines[0].startswith("quick is highest") and first.found[0].table.header[0] == "method"
+    assert "So it goes." in first.findings and "So it goes." not in second.findings
+
+
 @given(st.floats(-1e9, 1e9), st.floats(1e-7, 1e6), st.floats(0, 1))
 def test_a_rounded_interval_holds_the_true_one_and_has_no_idle_digits(low, width, share):
     high = low + (width := max(width, abs(low) * 1e-6))
@@ -182,3 +195,12 @@ def test_kernels_compiled_ahead_change_no_result(monkeypatch):
     assert len(started) == 1 and started[0].poll() is not None
     warming.Warmer(each.job for each in experiment.read(RECORD, scheme="map").sections[0][1]).start()
     assert started[1].wait(120) == 0
+
+
+def test_the_guide_agrees_with_the_default_reports_table():
+    table = re.search(r"(?m)^\| Situation .*\n(\|.*\n)+", (ROOT / "reports/default/summary.md").read_text("utf-8"))[0]
+    asked = tomllib.loads((ROOT / "reports/default.toml").read_text("utf-8"))["section"]
+    rows = [line.strip("| ").split(" | ") for line in table.splitlines()[2:]]
+    assert [row[0] for row in rows] == [each["situation"] for each in asked if "situation" in each]
+    guide = (ROOT / "docs/choosing.md").read_text("utf-8")
+    assert all(f"| {situation} | `{best}` | {holds} |" in guide for situation, best, holds, *_ in rows)

@@ -99,7 +99,7 @@ def _shuffled(jobs: Mapping[str, Job | CrossingJob]) -> list[str]:
 
 
 def _behind_a_warmer(jobs: Mapping[str, Job], fingerprints: Fingerprints) -> Generator[str, None, None]:
-    """The order for cells. If kernels must be compiled, schemes go in turn, while a `Warmer` does the next ones'."""
+    """The order for cells. If kernels must be compiled, schemes go in turn, while a `Warmer` starts at the far end."""
     from vsa_bench.kernels import jit
 
     names = {key: split_spec(job.cell.scheme, "scheme")[0] for key, job in jobs.items() if not job.timed}
@@ -108,7 +108,7 @@ def _behind_a_warmer(jobs: Mapping[str, Job], fingerprints: Fingerprints) -> Gen
         yield from keys
         return
     by_scheme = sorted((key for key in keys if key in names), key=lambda key: turns[names[key]])
-    later = (jobs[key] for key in by_scheme if turns[names[key]])
+    later = (jobs[key] for key in reversed(by_scheme) if turns[names[key]])
     warmer, waiting = Warmer(job for job in later if not fingerprints.plugin_code(job)), dict.fromkeys(keys)
     try:
         with jit.on_first_compile(warmer.start):

@@ -39,7 +39,7 @@ def try_each(cells: list[tuple[dict, float | None]]) -> None:
 
 
 class Warmer:
-    """For jobs in the order in which they will run, that use no plugin of the user's."""
+    """It takes jobs in the order given. They must use no plugin of the user's."""
 
     def __init__(self, jobs: Iterable[Job]) -> None:
         self._kinds: dict[object, Job] = {}

@@ -109,10 +109,11 @@ class Report(Results):
         self.obstacle: str | None = None
         """Why `pictures` could not be drawn."""
         self.looks = looks(figure.name_of(row["scheme"]) for figure in figures for row in figure.rows)
-        self.sections = [
-            ReportSection(figure, self.looks, section["conclusions"], section.get("unlocated", []))
-            for figure, section in zip(figures, manifest["sections"], strict=True)
-        ]
+        self.sections: list[ReportSection] = []
+        for figure, section in zip(figures, manifest["sections"], strict=True):
+            said = any(figure.rows == each.figure.rows for each in self.sections)  # another chart of the same cells
+            conclusions = [] if said else section["conclusions"]
+            self.sections.append(ReportSection(figure, self.looks, conclusions, section.get("unlocated", [])))
         self._scripts = msgspec.convert(manifest.get("scripts", []), list[repeating.Script])
         named = {scheme.partition(":")[0].strip().lower() for scheme in self.looks}
         self.introductions = {

@@ -26,7 +26,8 @@ CONFIG: Spec = {
     "view": {"stroke": None},
     "title": {"fontSize": 12, "subtitleFontSize": 11, "subtitleColor": "#555", "subtitleLineHeight": 15},
     "axis": {"labelFontSize": 11, "titleFontSize": 12, "titleFontWeight": "normal", "gridColor": "#ececec"},
-    "legend": {"orient": "bottom", "columnPadding": 18, "labelFontSize": 12, "labelLimit": 300, "symbolSize": 70},
+    "legend": {"orient": "bottom", "columnPadding": 18, "labelFontSize": 12, "labelLimit": 300}
+    | {"symbolSize": 70, "symbolOpacity": 1},  # or symbols are as faint as the bands
 }
 _KEY = {
     "band": "Bands: 95% intervals.",
@@ -35,6 +36,7 @@ _KEY = {
     "tick": "Ticks: theory.",
     "level": "Grey line: the level, {level:g}.",
     "limit": "Upright dashes: Shannon's limit for these bytes.",
+    "own limit": "Upright dashes: Shannon's limit for the bytes of the scheme of that colour.",
     "ceiling": "Thick dashes: Shannon's limit for these bytes.",
     "ring": "Large rings: published figures.",
 }
@@ -135,9 +137,9 @@ class _Drawn:
             for scheme, limit in _limits(panel):
                 record: dict[str, Any] = {"x": limit} | ({"scheme": label(scheme)} if scheme else {})
                 own = self.place | ({"color": self._by_scheme("colour", True)} if scheme else {})
-                self._add("limit", {"type": "rule"} | dashes, own, [record])
+                self._add("own limit" if scheme else "limit", {"type": "rule"} | dashes, own, [record])
                 text = {"type": "text", "text": f"limit {int(limit):,}", "align": "right", "dx": -5, "dy": -12}
-                self._add("limit", text | {"color": INK}, self.place | {"y": {"value": "height"}}, [record])
+                self._add("", text | {"color": INK}, self.place | {"y": {"value": "height"}}, [record])
         elif figure.y == "items" and panel.numeric:
             budgeted = (spot for spot in self.spots if "budget_bytes" in spot.row and spot.row.get("limit_items"))
             limits = {spot.x: spot.row["limit_items"] for spot in sorted(budgeted, key=lambda s: s.row["limit_items"])}

@@ -135,6 +135,17 @@ def _chosen(panel: Panel, few: bool) -> list[tuple[str, str, Spot]]:
     return chosen
 
 
+def _as_rivals(panels: list[Panel]) -> tuple[str, dict[str, str]]:
+    """What kind of rival the panels are, and each one's name: "dynamics projected" is the dynamics "projected"."""
+    split = {panel.title: panel.title.partition(" ") for panel in panels}
+    kinds = {kind for kind, _, _ in split.values()}
+    if len(kinds) == 1 and all(name[:1].isalpha() and " " not in name for _, _, name in split.values()):
+        names = {title: name for title, (_, _, name) in split.items()}
+        if set(names.values()) != {"on", "off"}:
+            return kinds.pop(), names
+    return "setting", {title: title for title in split}
+
+
 def _values(figure: Figure, panels: list[Panel]) -> Finding:
     """With one scheme, the rivals are the categories along the axis, or else the panels."""
     schemes = {scheme for panel in panels for scheme in panel.curves}
@@ -144,12 +155,13 @@ def _values(figure: Figure, panels: list[Panel]) -> Finding:
     # A word such as "sudoku" needs no "problem" before it, unless the panels use it too.
     bare = all(isinstance(spot.x, str) and spot.x not in titles for panel in panels for spot in panel.spots)
     cases: dict[str, dict[str, Spot]] = defaultdict(dict)
+    setting, settings = _as_rivals(panels)
     for panel in panels:
         for scheme, place, spot in _chosen(panel, few=by_panel or len(panels) == 1):
             if categories:
                 cases[panel.title][readable(spot.x)] = spot
             elif by_panel:
-                cases[place][panel.title] = spot
+                cases[place][settings[panel.title]] = spot
             else:
                 cases[", ".join(filter(None, [panel.title, spot.x if bare and place else place]))][_name(scheme)] = spot
     entries, orders = {}, []
@@ -161,7 +173,7 @@ def _values(figure: Figure, panels: list[Panel]) -> Finding:
             if case.endswith("its peak"):
                 entry = entry._replace(detail=", ".join(filter(None, [entry.detail, f"at {spots[rival].place}"])))
             entries[rival, case] = entry
-    kind = panels[0].x_name if categories else "setting" if by_panel else "scheme"
+    kind = panels[0].x_name if categories else setting if by_panel else "scheme"
     table = FindingTable(capitalised(figure.y_name), kind, _best_first(orders), list(cases), entries)
     if len(table.rivals) == 1 < len(table.cases):
         values = (f"{entries[table.rivals[0], case]} with {case}" for case in table.cases)

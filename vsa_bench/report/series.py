@@ -1,5 +1,6 @@
 """From a section's rows to what its chart and findings show: panels, each with a curve for each scheme."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -86,7 +87,7 @@ def _described(at: dict[str, Any], names: dict[str, str]) -> str:
             return f"{key.replace('_', ' ')} {'on' if value else 'off'}"
         if key in ("items", "vocab", "bytes"):
             unit = key if key == "bytes" else names.get(key, key)
-            return f"{text} {unit.removesuffix('s') if value == 1 else unit}"
+            return f"{text} " + (re.sub(r"s\b", "", unit, count=1) if value == 1 else unit)
         return ("no noise" if value == "none" else text) if key == "noise" else f"{key.replace('_', ' ')} {text}"
 
     return ", ".join(phrase(key, value) for key, value in at.items())
