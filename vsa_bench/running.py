@@ -8,6 +8,7 @@ import msgspec
 from vsa_bench.errors import VsaError
 from vsa_bench.experiments import experiment, runner, store
 from vsa_bench.experiments.grid import refuse_if_none_ran
+from vsa_bench.experiments.own_vectors import with_files
 from vsa_bench.experiments.repeating import Script
 from vsa_bench.files import FilePath
 from vsa_bench.progress import Progress
@@ -42,10 +43,16 @@ def run(
     >>> verdict.best, verdict.catch.partition(".")[0]
     ('tpr', 'Only with keys known in advance')
     """
-    checked = experiment.read(source, scheme=scheme, trials=trials, seed=seed)
-    with store.opened(out) as stored:
-        checked.script = checked.script.moved(None, out)
-        made = Report(runner.run(checked, stored, scheduler, progress or (lambda share: None)), stored)
+
+    def claimed() -> FilePath | None:
+        with store.opened(out):  # first, or the folder would be refused for holding a file
+            return out
+
+    with with_files(source, claimed) as source:
+        checked = experiment.read(source, scheme=scheme, trials=trials, seed=seed)
+        with store.opened(out) as stored:
+            checked.script = checked.script.moved(None, out)
+            made = Report(runner.run(checked, stored, scheduler, progress or (lambda share: None)), stored)
     refuse_if_none_ran(made)
     if out is not None:
         output.write(made, out)

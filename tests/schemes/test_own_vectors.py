@@ -187,6 +187,15 @@ def test_arrays_give_what_their_files_do(saved):
     assert sizes[0] == sizes[1]
 
 
+def test_an_experiment_takes_arrays_and_keeps_them(saved, tmp_path):
+    rows, asked = families()["signed"], {"task": "pairs", "scheme": "bsc", "dim": 256, "items": 12, "trials": 20}
+    (expected,) = vsa.run(asked | {"codebook": saved(rows)})
+    (shared,) = vsa.run(asked | {"codebook": rows})
+    (own,) = vsa.run(asked | {"section": [{"codebook": rows}]}, tmp_path / "out")
+    assert expected["value"] == shared["value"] == own["value"] < 1
+    assert np.load(tmp_path / "out" / own["codebook"]).shape == rows.shape
+
+
 def test_tensors_are_read_without_importing_torch():
     class Tensor:
         """As torch's: no array while it has gradients, or is in bfloat16."""

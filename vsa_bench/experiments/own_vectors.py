@@ -2,8 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,6 +16,7 @@ from vsa_bench.algebra.codebook import Codebook
 from vsa_bench.algebra.conversion import is_dense_bits
 from vsa_bench.algebra.rows import plain_array
 from vsa_bench.errors import VsaError, check_memory
+from vsa_bench.files import FilePath, replacing
 
 _BLOCK_NUMBERS = 1 << 20
 
@@ -53,10 +54,11 @@ def read_vectors(path: str) -> np.ndarray:
 
 
 @contextmanager
-def as_file(codebook: Any) -> Iterator[Any]:
-    """A path or None as it is. An array or tensor goes to a temporary file, since jobs know their inputs by path.
+def as_file(codebook: Any, kept_in: Callable[[], FilePath | None] = lambda: None) -> Iterator[Any]:
+    """A path or None as it is. An array or tensor goes to a file, since jobs know their inputs by path.
 
-    The name follows from the numbers, so that rows tell two arrays apart, and a stored run resumes.
+    The name follows from the numbers, so that rows tell two arrays apart, and a stored run resumes. The file
+    is temporary, unless ``kept_in`` gives a folder.
     """
     if isinstance(codebook, str | os.PathLike | None):
         yield codebook
@@ -66,6 +68,26 @@ def as_file(codebook: Any) -> Iterator[Any]:
     digest = hashlib.sha256(repr(vectors.shape).encode())
     digest.update(vectors.data)
     with TemporaryDirectory(prefix="vsa-bench-") as folder:
-        np.save(path := Path(folder, f"array-{digest.hexdigest()[:8]}.npy"), vectors)
+        with replacing(path := Path(kept_in() or folder, f"array-{digest.hexdigest()[:8]}.npy")) as file:
+            np.save(file, vectors)
         del vectors
         yield path
+
+
+@contextmanager
+def with_files(experiment: Any, kept_in: Callable[[], FilePath | None]) -> Iterator[Any]:
+    """An experiment with `as_file` applied to its codebook, and to those of its sections."""
+    with ExitStack() as files:
+
+        def saved(table: Any) -> Any:
+            if not isinstance(table, Mapping):
+                return table
+            changed = dict(table)
+            if "codebook" in table:
+                changed["codebook"] = files.enter_context(as_file(table["codebook"], kept_in))
+            if "section" in table and table is experiment:
+                sections = table["section"]
+                changed["section"] = list(map(saved, sections if isinstance(sections, list | tuple) else [sections]))
+            return changed
+
+        yield saved(experiment)
