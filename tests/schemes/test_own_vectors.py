@@ -196,6 +196,11 @@ def test_an_experiment_takes_arrays_and_keeps_them(saved, tmp_path):
     assert np.load(tmp_path / "out" / own["codebook"]).shape == rows.shape
 
 
+def test_every_row_of_a_grid_of_correlations_names_its_own():
+    rows = vsa.measure("pairs", "bsc", 64, items=2, vocab=5, trials=2, correlation=[0, 0.3])
+    assert [row["correlation"] for row in rows] == [0, 0.3]
+
+
 def test_tensors_are_read_without_importing_torch():
     class Tensor:
         """As torch's: no array while it has gradients, or is in bfloat16."""

@@ -111,6 +111,9 @@ def _run(jobs: list[Job], progress: Progress | None) -> list[Result]:
         rows.append(dict(done[setting]))
         advance(0)
     refuse_if_none_ran(rows)
+    if any(job.cell.correlation for job in jobs):
+        for row in rows:
+            row.setdefault("correlation", 0.0)
     return rows
 
 

@@ -65,7 +65,9 @@ class Results(list[Result]):
 
     def _shared(self, lines: list[dict[str, str]]) -> dict[str, str]:
         """The settings that every line has alike. A load that `size` found is no setting."""
-        settings = [key for key in _SETTINGS if lines and key != self.rank]
+        worded = (key for row in self[:1] for key, value in row.items() if isinstance(value, str | bool))
+        named = dict.fromkeys([*_SETTINGS, *(key for key in worded if key not in _PLACES)])
+        settings = [key for key in named if lines and key != self.rank]
         ran = [line for line in lines if line["95% interval"]]
         texts = {key: {line.get(key, "") for line in (ran if key == "trials" else lines)} for key in settings}
         return {key: text for key in settings if len(texts[key]) == 1 and (text := min(texts[key]))}

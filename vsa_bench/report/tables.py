@@ -34,7 +34,7 @@ class FindingTable:
 
     @property
     def header(self) -> list[str]:
-        return ["", *self.rivals] if self._turned else [self.kind, *self.cases]
+        return ["", *self.rivals] if self._turned else [self.kind, *(case or "value" for case in self.cases)]
 
     @property
     def lines(self) -> list[tuple[str, list[TableEntry]]]:
