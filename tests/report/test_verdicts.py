@@ -197,10 +197,11 @@ def test_kernels_compiled_ahead_change_no_result(monkeypatch):
     assert started[1].wait(120) == 0
 
 
-def test_the_guide_agrees_with_the_default_reports_table():
+def test_the_guide_and_the_readme_agree_with_the_default_reports_table():
     table = re.search(r"(?m)^\| Situation .*\n(\|.*\n)+", (ROOT / "reports/default/summary.md").read_text("utf-8"))[0]
     asked = tomllib.loads((ROOT / "reports/default.toml").read_text("utf-8"))["section"]
     rows = [line.strip("| ").split(" | ") for line in table.splitlines()[2:]]
     assert [row[0] for row in rows] == [each["situation"] for each in asked if "situation" in each]
+    assert table in (ROOT / "README.md").read_text("utf-8")
     guide = (ROOT / "docs/choosing.md").read_text("utf-8")
     assert all(f"| {situation} | `{best}` | {holds} |" in guide for situation, best, holds, *_ in rows)

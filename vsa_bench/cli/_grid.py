@@ -2,13 +2,12 @@
 
 import argparse
 import re
-import textwrap
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from vsa_bench.cli._progress import progress_bar
-from vsa_bench.cli._shared import add_common, check_commas, comma_separated, print_json, print_table
+from vsa_bench.cli._shared import add_common, check_commas, comma_separated, folded, print_json, print_table
 from vsa_bench.errors import VsaError
 
 _AXES = ("scheme", "dim", "bytes", "items", "vocab", "noise", "trials", "seed", "correlation", "codebook")
@@ -79,4 +78,4 @@ def run_grid(
     print_table(rows.table())
     caption = rows.caption()
     for text in filter(None, [caption and f"All rows: {caption}.", ending and ending(rows)]):
-        print("", *textwrap.wrap("".join(filter(str.isprintable, text)), 80, break_on_hyphens=False), sep="\n")
+        print("", *folded(text.replace("\n", " "), 80), sep="\n")
