@@ -13,6 +13,7 @@ from vsa_bench import learn
 from vsa_bench.plugin import Result, Scheme, Task, Trial, Vector, VsaError, describe_bytes, hookimpl, intervals, option
 
 _EXAMPLES = ("digits", "breast-cancer", "iris", "wine")
+_LEAST_GAIN = 0.01
 
 
 def with_test_set(value: float, low: float, high: float, samples: int) -> tuple[float, float]:
@@ -35,10 +36,10 @@ def _baselines(table: "learn.Table") -> Result:
 
 
 def _front(rows: Sequence[Result], cost: str) -> list[Result]:
-    """The rows that no other beats or matches at the same cost or less, cheapest first."""
+    """The rows that gain `_LEAST_GAIN` on every cheaper one that is kept, cheapest first."""
     front: list[Result] = []
     for row in sorted(rows, key=lambda row: (row[cost], -row["value"])):
-        if not front or row["value"] > front[-1]["value"]:
+        if not front or row["value"] >= front[-1]["value"] + _LEAST_GAIN:
             front.append(row)
     return front
 
@@ -177,7 +178,7 @@ def _conclusions(name: str, rows: list[Result]) -> list[str]:
     for cost, what in (("bytes", "the class vectors"), ("total_bytes", "class vectors and encoder")):
         points = "; ".join(point(row, cost) for row in _front(rows, cost))
         lines.append(f"The Pareto front of accuracy against the bytes of {what}: {points}.")
-    return [*lines, "A front joins estimates, so neighbours on it, and points just off it, may differ by chance alone."]
+    return [*lines, f"A front leaves out gains below {_LEAST_GAIN}. Points on it and just off it may differ by chance."]
 
 
 @hookimpl

@@ -139,7 +139,7 @@ def test_mistakes_are_named(cli, register):
 def test_the_pareto_front_holds_just_the_rows_that_none_beats():
     shared = {"status": "ok", "example": "iris", "noise": "none", "encoder": "e", "learner": "l", "dim": 1}
     shared |= dict.fromkeys(["linear", "linear_low", "linear_high", "majority"], 0.5)
-    points = {"a": (10, 90, 0.7), "b": (20, 30, 0.6), "c": (20, 99, 0.9), "d": (40, 40, 0.9)}
+    points = {"a": (10, 90, 0.7), "b": (20, 30, 0.6), "c": (20, 99, 0.9), "d": (40, 40, 0.9), "e": (99, 99, 0.905)}
     keys = "bytes", "total_bytes", "value"
     rows = [shared | dict(zip(keys, each, strict=True), scheme=name) for name, each in points.items()]
     fronts = registry().find("task", "classify").conclusions(rows)[1:3]

@@ -47,8 +47,9 @@ class ReportSection:
 
     @property
     def headlines(self) -> list[str]:
-        """The sentences alone."""
-        return [each.sentence for each in self.found if each.sentence]
+        """The sentences alone or, if there is none, a small table as text."""
+        sentences = [each.sentence for each in self.found if each.sentence]
+        return sentences or (self.findings if len(self.findings) <= 2 else [])
 
     @property
     def findings(self) -> list[str]:
@@ -111,8 +112,8 @@ class Report(Results):
         self.looks = looks(figure.name_of(row["scheme"]) for figure in figures for row in figure.rows)
         self.sections: list[ReportSection] = []
         for figure, section in zip(figures, manifest["sections"], strict=True):
-            said = any(figure.rows == each.figure.rows for each in self.sections)  # another chart of the same cells
-            conclusions = [] if said else section["conclusions"]
+            said = {sentence for each in self.sections for sentence in each.conclusions}
+            conclusions = [sentence for sentence in section["conclusions"] if sentence not in said]
             self.sections.append(ReportSection(figure, self.looks, conclusions, section.get("unlocated", [])))
         self._scripts = msgspec.convert(manifest.get("scripts", []), list[repeating.Script])
         named = {scheme.partition(":")[0].strip().lower() for scheme in self.looks}
