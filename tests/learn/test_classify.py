@@ -5,6 +5,7 @@ import pytest
 
 import vsa_bench as vsa
 from vsa_bench.experiments.intervals import wilson
+from vsa_bench.experiments.size_search import SizeSearch
 from vsa_bench.host.registry import registry
 from vsa_bench.learn import as_file
 from vsa_bench.plugin import Binding, Encoder, Learner, Recipe, Space, Superposition, hookimpl
@@ -111,7 +112,7 @@ def test_a_precision_is_chosen_without_the_test_rows():
 
 def test_a_search_for_a_size_ends_where_the_task_says():
     cheap = {"encoder": "projection:bandwidth=1", "learner": "centroid"}
-    (row,) = vsa.size("classify", "bsc", target=0.99, data=as_file(*blobs(20, 0, 0)), **cheap)
+    (row,) = vsa.size("classify", "bsc", target=0.8, data=as_file(*blobs(20, 0, 0)), **cheap)
     assert row["status"] == "not reached" and "at dim 8,192" in row["reason"]
 
 
@@ -149,3 +150,12 @@ def test_the_pareto_front_holds_just_the_rows_that_none_beats():
 def test_real_series_are_recognised(shared_data):
     (row,) = vsa.measure("classify", "hrr", 512, data=shared_data / "tables" / "japanese-vowels.npz", trials=2)
     assert row["value"] > 0.95 and row["test_samples"] == 370
+
+
+def test_a_target_that_the_test_rows_cannot_confirm_is_given_up_without_confirming(monkeypatch):
+    monkeypatch.setattr(SizeSearch, "confirm", None)
+    cheap = {"encoder": "projection:bandwidth=1", "learner": "centroid", "max_dim": 512}
+    (row,) = vsa.size(
+        "classify", "bsc", target=0.9, data=as_file(np.arange(20)[:, None] // 10, [0] * 10 + [1] * 10), **cheap
+    )
+    assert row["status"] == "not reached" and "for want of test data" in row["reason"]

@@ -27,7 +27,7 @@ def advice(rows: Results) -> str:
     """
     answered = [row for row in rows if row["status"] == "ok"]
     if not answered:
-        return f"No scheme was found to reach {rows[0]['target']:.12g}, so ease the target, the load or the noise."
+        return f"No scheme was found to reach {rows[0]['target']:.12g}, so ease the target or the other settings."
     key = COSTS.get(rows.rank, "items")
     if len(rows) > len({row["scheme"] for row in rows}):
         return "These rows answer different questions, so compare the schemes within one load, size and noise."

@@ -5,10 +5,13 @@ soon as a point is clearly above or below the target, so its trials go to the po
 confirm the answer.
 """
 
+import bisect
 import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from vsa_bench.algebra.cells import NoCells
 from vsa_bench.algebra.task import Result
@@ -78,7 +81,28 @@ class SizeSearch:
         """How many trials confirm an answer."""
         return sample.cell.trials or max(30, min(self._precise_trials(sample), 25 * sample.task.default_trials))
 
+    def _level(self, sample: Sample) -> float:
+        """The least score that can be confirmed. A test set, which all trials share, puts it above the target."""
+
+        def is_enough(score: float) -> bool:
+            return sample.task.widened(score, score, score)[0] >= self.target
+
+        if is_enough(self.target):
+            return self.target
+        sample.extend(min(sample.task.default_trials, self.trials(sample)), self.tick)  # which meet all the test data
+        if not is_enough(1.0):
+            raise NotReached(
+                f"{self.target:.12g} cannot be confirmed, for want of test data: even with no error, the interval "
+                f"would reach down to {sample.task.widened(1.0, 1.0, 1.0)[0]:.3g}"
+            )
+        scores = np.linspace(self.target, 1, 1000).tolist()
+        return scores[bisect.bisect_left(scores, True, key=is_enough)]
+
     def _confirms(self, sample: Sample) -> bool:
+        if (level := self._level(sample)) > self.target:
+            gap, clear = self._gap(sample, level, self.trials(sample))
+            if clear and gap < 0:
+                return False
         value, low, _ = sample.extend(self.trials(sample), self.tick).estimate()
         if low < self.target < value:  # without errors, the interval depends on the number of trials alone
             faultless = math.ceil(4 * (1 - sample.task.lowest) / (1 - self.target))
@@ -105,7 +129,7 @@ class SizeSearch:
         # Large trials are slow, and at most one in fifty could score so low where the target is met.
         if (probes_of(sample.task) or 0) >= 1000 and 1 - sample.scores().mean() > 50 * (1 - self.target):
             return False
-        return self._gap(sample, self.target, max(8, self.trials(sample) // 4))[0] >= 0
+        return self._gap(sample, self._level(sample), max(8, self.trials(sample) // 4))[0] >= 0
 
     def value_if_short(self, point: int) -> float | None:
         """The score at a point, if trials there show that it misses the target."""
@@ -134,7 +158,7 @@ class SizeSearch:
         digits = 3 + int(-math.log10(max(1 - low, 1e-13) / 10))
         return (
             f"{self.target:.12g} is not {'reached' if value < self.target else 'confirmed, for want of test data'}: "
-            f"at dim {self._last.scheme.dim:,} with {self._last.task.items:,} items, "
+            f"at dim {self._last.scheme.dim:,} with {self._last.task.items:,} {self._last.task.items_name}, "
             f"the value is {value:.{digits}g} ({low:.{digits}g} to {high:.{digits}g})"
         )
 
