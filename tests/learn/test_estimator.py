@@ -84,3 +84,25 @@ def test_a_changed_file_is_refused(change, cause, tmp_path):
     np.savez(tmp_path / "bad.npz", **arrays | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)})
     with pytest.raises(vsa.VsaError, match=cause):
         vsa.load(tmp_path / "bad.npz")
+
+
+def test_a_frame_with_decimal_commas_gives_the_model_of_its_numbers(tmp_path):
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=60)
+    numbers = pd.DataFrame({"mass": (y + rng.normal(size=60)).round(3), "kind": rng.choice(["a", "b"], 60)})
+    texts = numbers.assign(mass=[f"{mass:.3f}".replace(".", ",") for mass in numbers["mass"]])
+    expected, model = (Classifier("hrr", 64, learner="centroid").fit(x, y) for x in (numbers, texts))
+    model.save(tmp_path / "model.vsa")
+    unclear = pd.DataFrame({"mass": ["1,234"], "kind": ["a"]})  # which alone could be thousands
+    found = vsa.load(tmp_path / "model.vsa").similarities(unclear)
+    np.testing.assert_allclose(found, expected.similarities(unclear.assign(mass=1.234)), atol=1e-6)
+
+
+def test_a_file_read_as_the_command_reads_it_trains_a_classifier(tmp_path):
+    (path := tmp_path / "fruit.csv").write_text(
+        "Fruit\n\ngrams;skin;class\n4,5;soft;fig\n5;;fig\n90;hard;pear\n;hard;pear\n"
+    )
+    x, y = vsa.learn.read_table(path).as_xy()
+    assert x["grams"].tolist()[:3] == [4.5, 5, 90] and x["skin"].isna().tolist() == [False, True, False, False]
+    model = Classifier("hrr", 64, learner="centroid").fit(x, y)
+    assert model.predict(pd.DataFrame({"grams": [4, 95], "skin": ["soft", "hard"]})).tolist() == ["fig", "pear"]

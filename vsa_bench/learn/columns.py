@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vsa_bench.errors import VsaError, check_memory, note
-from vsa_bench.learn.cells import MISSING, number_of, text_of
+from vsa_bench.learn.cells import MISSING, decimal_marks, number_of, text_of
 from vsa_bench.learn.scaling import MAX_CATEGORIES
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _FEW_NUMBERS = 10  # beside texts, as in 2, 3, 4 and "5 or more", so few whole ones are categories too
+_MARKED_ROWS = 1000
 Whereabouts = Callable[[int], str]
 """Tells the user where a row is."""
 
@@ -35,6 +36,8 @@ class TableColumns:
     names: list[str]
     categories: dict[int, list[str]] = field(default_factory=dict)
     """For the place of each column of categories, their names. Its cells hold places among those."""
+    mark: str = "."
+    """The decimal mark of numbers that came as text."""
 
 
 def distinct(column: pd.Series) -> tuple[np.ndarray, list[Any]]:
@@ -105,11 +108,16 @@ def checked_numbers(values: np.ndarray, names: Sequence[str] = (), where: Wherea
     return values
 
 
+def _mark_of(frame: pd.DataFrame) -> str | None:
+    texts = (column for _, column in frame.items() if column.dtype.kind == "O" and column.dtype != "category")
+    return decimal_marks(cell for column in texts for cell in column.head(_MARKED_ROWS) if isinstance(cell, str))[0]
+
+
 def numbered(
     frame: pd.DataFrame,
     known: TableColumns | None = None,
     categorical: Collection[str] = (),
-    mark: str = ".",
+    mark: str | None = None,
     where: Whereabouts = _row,
 ) -> tuple[np.ndarray, TableColumns]:
     """A frame as an array of shape (rows, columns), with NaN for missing cells.
@@ -118,7 +126,7 @@ def numbered(
         frame: With the columns in the order of ``known``, if that is given.
         known: How a model's training rows were read. A category that it lacks counts as missing.
         categorical: The columns whose numbers name categories.
-        mark: The decimal mark of numbers that are still text.
+        mark: The decimal mark of numbers that are still text. By default, that which the cells need, or else the known.
         where: For messages.
     """
     if not frame.size:
@@ -126,7 +134,8 @@ def numbered(
             f"the table has {len(frame):,} rows and {frame.shape[1]} columns of features; it needs some of each"
         )
     check_memory(8 * frame.size, "the table", "use fewer rows")
-    values, columns = np.empty(frame.shape), TableColumns([str(name) for name in frame.columns])
+    mark = mark or _mark_of(frame) or (known.mark if known else ".")
+    values, columns = np.empty(frame.shape), TableColumns([str(name) for name in frame.columns], mark=mark)
     for place, name in enumerate(columns.names):
         column = frame.iloc[:, place]
         named = place in known.categories if known else name in categorical or column.dtype == "category"

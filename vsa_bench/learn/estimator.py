@@ -164,7 +164,8 @@ def unpack(header: dict[str, Any], archive: Mapping[str, np.ndarray]) -> Classif
     model, about = model_file.unpack(header, archive), header["about"]
     made = Classifier(**about["parameters"])._holding(model, header["encoder"]["name"])
     categories = {int(place): names for place, names in about["columns"]["categories"].items()}
-    made._columns, made._row_shape = TableColumns(about["columns"]["names"], categories), tuple(about["row_shape"])
+    made._columns = TableColumns(**about["columns"] | {"categories": categories})
+    made._row_shape = tuple(about["row_shape"])
     made.classes_, made.n_features_in_ = np.array(about["classes"]), made._row_shape[0]
     made._commonest = whole_number(about["commonest"], "the commonest class", 0, len(made.classes_) - 1)
     if about["feature_names"] is not None:

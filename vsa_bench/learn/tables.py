@@ -95,6 +95,27 @@ class Table:
             return rows[: -self.test_rows], rows[-self.test_rows :]
         return self.held_out(rows, number % self.splits)
 
+    def as_xy(self) -> tuple[Any, np.ndarray]:
+        """All rows and their labels, for `Classifier`.
+
+        Returns:
+            A DataFrame with the headings and categories, or an array for series; and labels of shape (rows,).
+
+        >>> x, y = example_table("iris").as_xy()
+        >>> x.shape, y[[0, -1]].tolist()
+        ((150, 4), ['0', '2'])
+        """
+        import pandas as pd
+
+        labels = np.array(self.classes)[self.labels]
+        if self.values.ndim == 3:
+            return self.values.copy(), labels
+        frame = pd.DataFrame(self.values, columns=self.columns.names, copy=True)
+        for place, names in self.columns.categories.items():
+            codes = np.nan_to_num(self.values[:, place], nan=-1).astype(int)
+            frame.isetitem(place, pd.Categorical.from_codes(codes, names))
+        return frame, labels
+
     def held_out(self, rows: np.ndarray, fold: int) -> tuple[np.ndarray, np.ndarray]:
         """Some rows without one of their five stratified folds, and that fold. The only row of a class is in none."""
         rows = rows[Stream(len(rows)).permutation(len(rows))]
