@@ -151,7 +151,8 @@ class Classify(Task):
             tables.setdefault(tuple(row.get(key) for key in ("data", "example", "test", "label", "ignore")), []).append(
                 row
             )
-        return [line for (data, example, *_), some in tables.items() for line in _conclusions(data or example, some)]
+        named = ((test or data or example, some) for (data, example, test, *_), some in tables.items())
+        return [line for name, some in named for line in _conclusions(name, some)]
 
 
 def _conclusions(name: str, rows: list[Result]) -> list[str]:

@@ -236,3 +236,8 @@ def test_tensors_are_read_without_importing_torch():
 def test_bad_arrays_are_refused(rows, message):
     with pytest.raises(vsa.VsaError, match=message):
         vsa.measure("pairs", "bsc", codebook=rows)
+
+
+def test_a_codebook_takes_an_array():
+    s, rows = vsa.scheme("hrr", 16), np.random.default_rng(0).standard_normal((2, 16), np.float32)
+    np.testing.assert_allclose(s.to_numpy(s.codebook(["a", "b"], rows)["b"]), rows[1], atol=1e-6)

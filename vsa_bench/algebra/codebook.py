@@ -62,6 +62,8 @@ class Codebook:
             if name in places or name in self._places:
                 raise VsaError(f"the name {name!r} is used twice")
             places[str(name)] = len(self._places) + len(places)
+        if hasattr(vectors, "ndim") and not isinstance(vectors, Vector):  # an array or a tensor
+            vectors = self.scheme.from_numpy(vectors)
         batch = self.scheme.symbols(len(places)) if vectors is None else self.scheme.own(vectors).as_batch()
         if len(batch) != len(places):
             raise VsaError(f"got {len(places)} names for {len(batch)} vectors")

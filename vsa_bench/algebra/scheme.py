@@ -136,7 +136,7 @@ class Scheme:
 
         Args:
             names: n different strings.
-            vectors: A batch of n. By default, fresh symbols.
+            vectors: A batch of n, or an array or tensor as for `from_numpy`. By default, fresh symbols.
 
         Returns:
             A `Codebook`, which gives a vector for a name.

@@ -119,7 +119,10 @@ class Bindings:
                 raise VsaError(f"a binding is written filler/role, so {pair[1]}/{pair[0]}") from None
             raise
         if number is None:
-            raise VsaError(f"the filler {pair[0]!r} is not allowed in the role {pair[1]!r}")
+            raise VsaError(
+                f"the filler {pair[0]!r} is not allowed in the role {pair[1]!r}, so no weight, bias, input or clamp "
+                "may name that binding; leave it out, or allow it"
+            )
         return number
 
     def label(self, index: int) -> str:
