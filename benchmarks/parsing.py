@@ -161,8 +161,8 @@ def generated() -> None:
 
 
 def dynamics() -> None:
-    for name in ("multipliers", "harmonium", "projected", "mean-field"):
-        _report(f"{name}, random, 8 words", itertools.islice(_drawn("random", 8), 40), every=False, dynamics=name)
+    for name, count in (("multipliers", 40), ("harmonium", 40), ("projected", 12), ("mean-field", 12)):
+        _report(f"{name}, random, 8 words", itertools.islice(_drawn("random", 8), count), every=False, dynamics=name)
 
 
 def encodings(calls: int = 50) -> None:

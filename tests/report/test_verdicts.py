@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import tomllib
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ from vsa_bench.host.registry import registry
 from vsa_bench.plugin import Task, hookimpl, option
 from vsa_bench.report import output
 from vsa_bench.report.looks import looks
+from vsa_bench.report.standings import ranked_spots
 from vsa_bench.report.words import to_precision
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -205,3 +207,9 @@ def test_the_guide_and_the_readme_agree_with_the_default_reports_table():
     assert table in (ROOT / "README.md").read_text("utf-8")
     guide = (ROOT / "docs/choosing.md").read_text("utf-8")
     assert all(f"| {situation} | `{best}` | {holds} |" in guide for situation, best, holds, *_ in rows)
+
+
+def test_a_rival_that_is_surely_behind_the_second_does_not_tie_with_a_vague_first():
+    ends = {"vague": (1.0, 0.8, 1.0), "sure": (0.99, 0.98, 1.0), "behind": (0.85, 0.82, 0.88)}
+    spots = {name: SimpleNamespace(y=y, low=low, high=high) for name, (y, low, high) in ends.items()}
+    assert ranked_spots(SimpleNamespace(higher_is_better=True), spots) == {"vague": True, "sure": True, "behind": False}

@@ -15,7 +15,7 @@ class Standing(NamedTuple):
     place: float
     """The crossing, signed so that more is better; infinite if it is outside the panel's range."""
     leads: bool = False
-    """Whether it is first, or cannot be told from the first."""
+    """Whether it is first, or cannot be told from any that is ahead of it."""
 
     @property
     def never(self) -> bool:
@@ -49,7 +49,7 @@ def standings(panel: Panel, level: float) -> list[Standing]:
 
     def is_behind(other: Standing) -> bool:
         """By its interval or, where only the grid is known, if at some point only the first can be at the level."""
-        if span(other.crossing)[1] <= span(ranked[0].crossing)[0]:
+        if any(span(other.crossing)[1] <= span(each.crossing)[0] for each in ranked[: ranked.index(other)]):
             return True
         rough = not (other.crossing.located and ranked[0].crossing.located) or other.never
         spots = panel.curves[other.scheme] if rough else ()
@@ -59,14 +59,13 @@ def standings(panel: Panel, level: float) -> list[Standing]:
 
 
 def ranked_spots(figure: Figure, spots: dict[str, Spot]) -> dict[str, bool]:
-    """The names of some rival points, best first, and whether each cannot be told from the first."""
+    """The names of some rival points, best first, and whether each cannot be told from any that is ahead of it."""
     names = sorted(spots, key=lambda name: spots[name].y, reverse=figure.higher_is_better)
-    first = spots[names[0]]
 
-    def ties(spot: Spot) -> bool:
+    def ties(spot: Spot, first: Spot) -> bool:
         if spot.low is None or spot.high is None or first.low is None or first.high is None:
             smaller, larger = sorted((spot.y, first.y))
             return larger <= smaller * (_SAME_SIZE if "target" in spot.row else 1)
         return spot.low <= first.high and first.low <= spot.high
 
-    return {name: spots[name] is first or ties(spots[name]) for name in names}
+    return {name: all(ties(spots[name], spots[ahead]) for ahead in names[:place]) for place, name in enumerate(names)}
