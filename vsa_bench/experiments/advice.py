@@ -1,7 +1,7 @@
 """One sentence of advice from the rows of `size`."""
 
 from vsa_bench.algebra.task import Result
-from vsa_bench.experiments.results import COSTS, Results, cheapest, number, percent
+from vsa_bench.experiments.results import COSTS, Results, cheapest, listed, number, percent
 
 _LEVEL = 1.05  # an answer lies up to so far past its true threshold, so closer ones cannot be ranked
 _UNITS = {"trace": "bytes for a trace", "total": "bytes in all", "operations": "operations for a query"}
@@ -12,10 +12,6 @@ def _set_up(row: Result) -> str:
     shape = "".join(f":{key}={value}" for key, value in best.get("shape", {}).items())
     quantize = f" with quantize:{best['quantize']}" if best.get("quantize") else ""
     return f"{row['scheme']}{shape} at dim {best['dim']:,}{quantize}"
-
-
-def _listed(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def advice(rows: Results) -> str:
@@ -48,9 +44,9 @@ def advice(rows: Results) -> str:
     if best.get("assumes"):
         sentence += f", but only with {best['assumes']}"
     if level:
-        sentence += f"; {_listed(level)} {'is' if len(level) == 1 else 'are'} within 5% of that"
+        sentence += f"; {listed(level)} {'is' if len(level) == 1 else 'are'} within 5% of that"
     elif others:
         sentence += f"; next is {others[0]['scheme']}, with {number(cheapest(others[0])[key])}"
     if untried := [row["scheme"] for row in rows if row["status"] == "not supported"]:
-        sentence += f"; {_listed(untried)} could not be compared"
+        sentence += f"; {listed(untried)} could not be compared"
     return sentence + "."

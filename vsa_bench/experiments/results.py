@@ -122,6 +122,11 @@ def number(value: Any) -> str:
     return f"{value:.6g}" if 0.9999 < value < 0.9999995 else f"{value:.4g}"  # nearly 1 must not read as 1
 
 
+def listed(phrases: Iterable[str]) -> str:
+    *first, last = phrases
+    return f"{', '.join(first)} and {last}" if first else last
+
+
 def percent(share: float) -> str:
     return f"{share:.0%}" if share >= 0.095 else f"{share:.1%}"
 

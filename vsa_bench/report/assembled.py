@@ -10,10 +10,9 @@ import msgspec
 from vsa_bench.experiments import repeating, store
 from vsa_bench.experiments.cell import ANY_SCHEME
 from vsa_bench.experiments.experiment import Display
-from vsa_bench.experiments.results import Results
+from vsa_bench.experiments.results import Results, listed
 from vsa_bench.report import charts, crossings, drawing, findings, notes, output, series, verdicts
 from vsa_bench.report.looks import Look, looks
-from vsa_bench.report.words import listed
 
 
 @dataclass

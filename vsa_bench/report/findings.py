@@ -7,11 +7,11 @@ from functools import partial
 from typing import NamedTuple
 
 from vsa_bench.experiments.cell import ANY_SCHEME
-from vsa_bench.experiments.results import duration
+from vsa_bench.experiments.results import duration, listed
 from vsa_bench.report.series import Figure, Panel, Spot, matches, published
 from vsa_bench.report.standings import Standing, ranked_spots, standings
 from vsa_bench.report.tables import FindingTable, TableEntry
-from vsa_bench.report.words import briefly, capitalised, listed, readable, to_precision
+from vsa_bench.report.words import briefly, capitalised, readable, to_precision
 
 _CLOSE_TO_PUBLISHED = 0.15
 _MOST_PLACES = 4

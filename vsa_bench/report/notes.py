@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from vsa_bench.algebra.task import Result
 from vsa_bench.experiments.cell import ANY_SCHEME
-from vsa_bench.experiments.results import cheapest
+from vsa_bench.experiments.results import cheapest, listed
 from vsa_bench.report.series import MAX_PANELS, Figure
-from vsa_bench.report.words import briefly, listed
+from vsa_bench.report.words import briefly
 
 
 def _span(values: Iterable[int]) -> str:

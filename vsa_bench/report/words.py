@@ -5,14 +5,9 @@ from collections.abc import Iterable
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal, localcontext
 from typing import Any
 
-from vsa_bench.experiments.results import number
+from vsa_bench.experiments.results import listed, number
 
 _MOST_NAMED = 4
-
-
-def listed(phrases: Iterable[str]) -> str:
-    *first, last = phrases
-    return f"{', '.join(first)} and {last}" if first else last
 
 
 def briefly(names: Iterable[str]) -> str:
